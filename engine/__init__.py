@@ -1,0 +1,1 @@
+"""Definitions, the ledger and the controller."""

@@ -1,0 +1,1 @@
+"""What a user defines: workflows, their nodes, and the wiring between them."""

@@ -1,0 +1,1 @@
+"""The ledger: its tables, its two databases, and the one writer."""

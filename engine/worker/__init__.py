@@ -1,0 +1,1 @@
+"""The worker: it leases runs and executes their nodes."""
