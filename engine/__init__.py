@@ -1,1 +1,35 @@
-"""Definitions, the ledger and the controller."""
+"""Define workflows, and read and command their runs."""
+
+from .definition.node import Node
+from .definition.retry import Retry
+from .definition.workflow import Workflow
+from .errors import Done, Failure, RemitError, Transient
+from .runs.cutover import Check
+from .runs.run import Run
+from .runs.state import Event, NodeState, Page, RunBlocked, RunCancelled, RunError, RunFailed, RunState, Upgrade
+from .worker.context import Context
+from .worker.supervisor import ProcessResult, ProcessTimeout
+
+__all__ = [
+    "Check",
+    "Context",
+    "Done",
+    "Event",
+    "Failure",
+    "Node",
+    "NodeState",
+    "Page",
+    "ProcessResult",
+    "ProcessTimeout",
+    "RemitError",
+    "Retry",
+    "Run",
+    "RunBlocked",
+    "RunCancelled",
+    "RunError",
+    "RunFailed",
+    "RunState",
+    "Transient",
+    "Upgrade",
+    "Workflow",
+]

@@ -1,0 +1,45 @@
+"""The one protocol through which the controller knows a kind of node."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ..outcomes import Outcome, Output
+
+if TYPE_CHECKING:
+    from ..worker.attempt import Attempt
+
+
+class Executor(Protocol):
+    """Says what becomes of the value that a node's function returns."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def identity(self) -> object:
+        """What it adds to the node's digest."""
+
+    @property
+    def synchronous(self) -> bool:
+        """True if it calls no `async` code, so that an attempt at a `def` node need never leave its thread."""
+        ...
+
+    def output_type(self, returns: Any) -> Any:
+        """The type of the node's output, given its function's return annotation."""
+
+    async def execute(self, attempt: "Attempt") -> Outcome:
+        """Make one attempt. It awaits only the attempt's own methods, and may raise what a node may."""
+        ...
+
+
+class Code:
+    """The value is the node's output."""
+
+    kind = "code"
+    identity = None
+    synchronous = True
+
+    def output_type(self, returns: Any) -> Any:
+        return returns
+
+    async def execute(self, attempt: "Attempt") -> Outcome:
+        return Output(attempt.encode(attempt.node.output, await attempt.call_node(), "output"))

@@ -1,0 +1,201 @@
+"""A workflow: an ordered list of nodes, frozen under a digest."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Coroutine, Mapping
+from types import FrameType
+from typing import Any, Generic, Protocol, Unpack, overload
+
+from typing_extensions import TypeVar
+
+from ..codec import Codec, codec_of
+from ..digest import Registry, digest, remember
+from ..errors import RemitError, bad_definition
+from ..limits import NODES_MAX, checked_id
+from ..readback import Unfit
+from .annotations import allows_none, describe, plainly_differ
+from .executor import Code, Executor
+from .node import Node, Options, checked_node_id
+from .plan import RESULT, Plan
+from .target import target_of
+from .wiring import Source, last_outputs, storable_codec
+
+In = TypeVar("In", default=Any)
+Out = TypeVar("Out", default=Any)
+T = TypeVar("T")
+
+_freezing = threading.RLock()
+
+
+class NodeDecorator(Protocol):
+    @overload
+    def __call__(self, fn: Callable[..., Coroutine[Any, Any, T]], /) -> Node[T]: ...
+    @overload
+    def __call__(self, fn: Callable[..., T], /) -> Node[T]: ...
+
+
+class Workflow(Registry, Generic[In, Out]):
+    """It freezes when a host takes it or its `digest` is read."""
+
+    def __init__(
+        self,
+        id: str,
+        version: str = "1",
+        input: type[In] | object = Any,
+        output: type[Out] | object = Any,
+        contract: object = None,
+        rules: object = None,
+        description: str = "",
+    ) -> None:
+        self.id = checked_id("a workflow's id", id)
+        self.version = checked_id("a workflow's version", version)
+        self.description = description
+        self.contract = contract
+        self.rules = rules
+        self.nodes: dict[str, Node[Any]] = {}
+        self._types = input, output
+        self._sources: dict[str, Source] = {}
+        self._plan: Plan | None = None
+        self._home = _caller().f_globals
+        self.target = target_of(self._home)
+        try:
+            self._rules_ref = codec_of(Any).encode(rules).ref
+        except Unfit as unfit:
+            raise bad_definition(f"The rules of `{id}`: {unfit}.", "Give JSON data or a model.") from None
+        with contextlib.suppress(NameError):
+            self._wire()
+        remember((input, output, contract), self._home)
+
+    def __repr__(self) -> str:
+        return f"<Workflow {self.id} version {self.version}>"
+
+    @overload
+    def node(self, fn: Callable[..., Coroutine[Any, Any, T]], /, **options: Unpack[Options]) -> Node[T]: ...
+    @overload
+    def node(self, fn: Callable[..., T], /, **options: Unpack[Options]) -> Node[T]: ...
+    @overload
+    def node(self, /, **options: Unpack[Options]) -> NodeDecorator: ...
+    def node(self, fn: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+        """Add a node whose output is what its function returns."""
+        return self._decorator(Code(), options) if fn is None else self._add(fn, Code(), options)
+
+    @property
+    def digest(self) -> str:
+        return self.plan.digest
+
+    @property
+    def plan(self) -> Plan:
+        if self._plan is None:
+            with _freezing:
+                self._plan = self._plan or self._freeze()
+        return self._plan
+
+    @property
+    def input(self) -> Codec[In]:
+        return codec_of(self._types[0])
+
+    @property
+    def output(self) -> Codec[Out]:
+        return codec_of(self._types[1])
+
+    def read_result(self, body: bytes) -> Out:
+        """With no output type declared, a result has the type of the last node, unless `Done` gave another."""
+        sources, _ = last_outputs(self._sources)
+        if self._types[1] is Any and len(sources) == 1 and not (codec := codec_of(sources[0].type)).plain:
+            with contextlib.suppress(Unfit):
+                if codec.encode(typed := codec.decode(body)).body == body:
+                    return typed
+        return self.output.decode(body)
+
+    def planned(self, id: str) -> Node[Any]:
+        """The node for an entry of the plan."""
+        return self._result_check if id == RESULT else self.nodes[id]
+
+    def _decorator(self, executor: Executor, options: Options) -> Callable[[Callable[..., Any]], Node[Any]]:
+        return lambda fn: self._add(fn, executor, options)
+
+    def _add(self, fn: Callable[..., Any], executor: Executor, options: Options) -> Node[Any]:
+        if isinstance(fn, Node):
+            fn = fn.__wrapped__
+        if self._plan is not None:
+            raise bad_definition(
+                f"Workflow `{self.id}` is frozen: a host has taken it, or its digest has been read.",
+                "Add every node first. In a notebook, run the cell that makes the Workflow again.",
+            )
+        if len(self.nodes) >= NODES_MAX:
+            raise bad_definition(f"Workflow `{self.id}` has more than {NODES_MAX} nodes.", "Split it.")
+        id = checked_node_id(fn, options) if callable(fn) else ""
+        if id in self.nodes:
+            raise bad_definition(f"Workflow `{self.id}` has two nodes called `{id}`.", 'Give one another: `id="..."`.')
+        caller = _caller()
+        scope: Mapping[str, Any] = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
+        node = self.nodes[id] = Node[Any](fn, executor, options, scope)
+        try:
+            self._wire()
+        except NameError:
+            pass  # A type that is defined further down: the freeze wires it.
+        except RemitError:
+            del self.nodes[id]
+            raise
+        remember(node.identity if id in self._sources else (fn, node.when), self._home)
+        return node
+
+    def _wire(self) -> None:
+        for side, annotation in zip(("input", "output"), self._types, strict=True):
+            storable_codec(annotation, f"The {side} of `{self.id}`")
+        for id, node in self.nodes.items():
+            if id not in self._sources:
+                self._sources[id] = node.wire(self._types[0], self._sources)
+
+    def _freeze(self) -> Plan:
+        try:
+            self._wire()
+        except NameError as error:
+            raise bad_definition(
+                f"An annotation in `{self.id}` names `{error.name}`, which is not defined.",
+                "Define or import it before the workflow is used, and not only under TYPE_CHECKING.",
+            ) from None
+        if not any(node.on == "success" for node in self.nodes.values()):
+            raise bad_definition(f"Workflow `{self.id}` has no node that does its work.", "Add one with `@wf.node`.")
+        nodes = [node.freeze(self._rules_ref, self._home) for node in self.nodes.values()]
+        parts = self.id, self.version, self._types, self.contract, tuple(node.digest for node in nodes)
+        if self._result_needs_checking():
+            self._result_check = _result_node(self._types[1])
+            nodes.append(self._result_check.freeze(self._rules_ref, self._home))
+        schema = self.input.json_schema
+        return Plan(self.id, self.version, digest(parts, self._home), self._rules_ref, tuple(nodes), schema)
+
+    def _result_needs_checking(self) -> bool:
+        output = self._types[1]
+        sources, may_be_none = last_outputs(self._sources)
+        what = f"Workflow `{self.id}` has the output type {describe(output)}"
+        if all(plainly_differ(source.type, output) for source in sources):
+            raise bad_definition(
+                f"{what}, but its last node, `{sources[0].id}`, gives {describe(sources[0].type)}.",
+                'Make the two agree, or give that node `on="always"` if it only cleans up.',
+            )
+        if not allows_none(output) and (optional := [source.id for source in sources if source.optional]):
+            raise bad_definition(
+                f"{what}, but its result is None when the optional node `{optional[0]}` fails.",
+                "Allow None in the output type, or add a last node that gives the result.",
+            )
+        return output is not Any and (may_be_none or any(source.type != output for source in sources))
+
+
+def _result_node(output: Any) -> Node[Any]:
+    def result(previous: Any) -> Any:
+        return previous
+
+    result.__annotations__ = {"previous": output, "return": output}
+    node = Node[Any](result, Code(), {"id": RESULT}, {})
+    node.wire(output, {})
+    return node
+
+
+def _caller() -> FrameType:
+    """The nearest frame of the user's code."""
+    frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
+    while frame.f_back and frame.f_globals.get("__name__") in (__name__, "typing"):
+        frame = frame.f_back
+    return frame

@@ -1,0 +1,86 @@
+"""Where a ledger is."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import RemitError, bad_input
+
+_DEFAULT = Path(".remit", "ledger.db")
+_PROJECT_MARKS = ("pyproject.toml", ".git")
+_POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
+_PASSWORD = re.compile(r"^(\w+://[^:/@]*):.*@|(?<=[?&])\w*password=[^&]*&?")
+
+
+@dataclass(frozen=True)
+class Location:
+    """A SQLite file's absolute path, or a PostgreSQL URL. As text it has no password."""
+
+    address: str = field(repr=False)
+    named: bool
+
+    @classmethod
+    def find(cls, ledger: str | os.PathLike[str] | None) -> "Location":
+        address = os.environ.get("REMIT_LEDGER") or None if ledger is None else os.fspath(ledger)
+        if address is None:
+            return cls(str(_default_path()), named=False)
+        if _POSTGRESQL.match(address):
+            return cls(_POSTGRESQL.sub("postgresql://", address, count=1), named=True)
+        if "://" in address or address.strip() in ("", ":memory:") or "password=" in address:
+            shown = f"{address.partition('://')[0]}://…" if "://" in address else re.sub("password=.*", "…", address)
+            raise bad_input(f"{shown!r} cannot be a ledger.", "Give a file's path, or a `postgresql://` URL.")
+        return cls(str(Path(address).expanduser().resolve()), named=True)
+
+    @property
+    def is_postgresql(self) -> bool:
+        return self.address.startswith("postgresql://")
+
+    def __str__(self) -> str:
+        if not self.is_postgresql:
+            return self.address
+        return _PASSWORD.sub(lambda found: f"{found[1]}@" if found[1] else "", self.address).rstrip("?&")
+
+    def option(self) -> str:
+        """What a command typed in this folder and environment must add to reach this ledger."""
+        try:
+            if Location.find(None).address == self.address:
+                return ""
+        except (RemitError, OSError):
+            pass
+        return f" --ledger {shlex.quote(str(self) if self.is_postgresql else nearby(self.address))}"
+
+    def missing(self) -> RemitError:
+        hint = f"Check the name, or make it with `remit init{self.option()}` or `Host(create=True)`."
+        if not self.named:
+            hint = "Start a run here first, or name a ledger with --ledger or REMIT_LEDGER."
+        return RemitError("E_NO_LEDGER", f"There is no ledger at {self}.", hint)
+
+    def not_a_ledger(self, why: str) -> RemitError:
+        return RemitError("E_NOT_A_LEDGER", f"{self} is not a remit ledger: {why}.", "It is unchanged. Name another.")
+
+    def wrong_format(self, found: object, known: int) -> RemitError:
+        if not isinstance(found, int) or found < known:
+            return self.not_a_ledger("it does not say which format it has")
+        return RemitError(
+            "E_SCHEMA_NEWER",
+            f"The ledger {self} has format {found}, from a newer remit; this one reads format {known}.",
+            "Upgrade remit. The ledger is unchanged.",
+        )
+
+
+def nearby(path: str) -> str:
+    """The path as one would type it in the working folder."""
+    try:
+        return str(Path(path).relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        return path
+
+
+def _default_path() -> Path:
+    here = Path.cwd()
+    folders = [here, *here.parents]
+    project = next((folder for folder in folders if any((folder / mark).exists() for mark in _PROJECT_MARKS)), here)
+    within = folders[: folders.index(project) + 1]
+    return (next((folder for folder in within if (folder / _DEFAULT).exists()), project) / _DEFAULT).resolve()

@@ -1,0 +1,161 @@
+"""The engine's tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Integer, LargeBinary, Table, Text
+from sqlalchemy.schema import CreateIndex, CreateTable
+
+FORMAT = 1
+
+metadata = sa.MetaData()
+
+# Only INTEGER makes a SQLite key the row's own id.
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def required(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def index(name: str, *columns: Any, where: str | None = None, unique: bool = False) -> sa.Index:
+    # `postgresql_where=` would import that dialect for every user, so `creation` applies the condition.
+    return sa.Index(name, *columns, unique=unique, info={"where": where})
+
+
+formats = Table("remit_format", metadata, required("version", Integer))
+
+artifacts = Table("remit_artifacts", metadata, Column("ref", Text, primary_key=True), required("body", LargeBinary))
+
+definitions = Table(
+    "remit_definitions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    required("workflow"),
+    required("plan"),
+    Column("target", Text),
+    required("seen_ms", BigInteger),
+    index("remit_definitions_workflow", "workflow", "seen_ms"),
+)
+
+# A worker's row is the lease on every run that names it.
+workers = Table(
+    "remit_workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("process"),
+    required("digests"),
+    Column("only_runs", Text),
+    required("lease_until_ms", BigInteger),
+)
+
+runs = Table(
+    "remit_runs",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    required("id"),
+    required("workflow"),
+    required("digest"),
+    Column("key", Text),
+    required("priority", Integer),
+    required("first_input"),
+    required("created_ms", BigInteger),
+    required("input"),
+    required("generation", Integer),
+    required("revision", BigInteger),
+    required("status"),
+    Column("reason", Text),
+    Column("due_ms", BigInteger),
+    Column("problem", Text),
+    Column("worker", Text),
+    Column("node", Text),
+    required("attempts", Integer),
+    required("retries", Integer),
+    required("interruptions", Integer),
+    Column("node_started_ms", BigInteger),
+    Column("attempt_started_ms", BigInteger),
+    required("worked_ms", BigInteger),
+    Column("progress", Text),
+    Column("processes", Text),
+    Column("cancel", Text),
+    required("paused", Boolean),
+    Column("next_input", Text),
+    Column("next_digest", Text),
+    required("next_keeps", Boolean),
+    Column("ending", Text),
+    required("cleaned", Boolean),
+    Column("result", Text),
+    Column("failure", Text),
+    Column("ended_ms", BigInteger),
+    CheckConstraint(
+        "status IN ('queued', 'running', 'waiting', 'paused', 'succeeded', 'failed', 'cancelled')", name="status_known"
+    ),
+    CheckConstraint(
+        "(status IN ('succeeded', 'failed', 'cancelled')) = (ended_ms IS NOT NULL)", name="ended_iff_final"
+    ),
+    CheckConstraint("status = 'paused' OR (status = 'waiting') = (reason IS NOT NULL)", name="reason_iff_waiting"),
+    CheckConstraint(
+        "coalesce(reason, '') = 'drain' OR (status = 'running') = (worker IS NOT NULL)", name="leased_iff_running"
+    ),
+    CheckConstraint("worker IS NULL OR (node IS NOT NULL AND attempt_started_ms IS NOT NULL)", name="leased_at_a_node"),
+    CheckConstraint("status <> 'failed' OR failure IS NOT NULL", name="failure_has_a_cause"),
+    index("remit_runs_id", "id", unique=True),
+    index("remit_runs_key", "workflow", "key", unique=True, where="key IS NOT NULL"),
+    index("remit_runs_open", "digest", "status", sa.text("priority DESC"), "number", where="ended_ms IS NULL"),
+    index("remit_runs_waiting", "reason", "digest", where="status = 'waiting'"),
+    index("remit_runs_due", "digest", "due_ms", where="status = 'waiting' AND due_ms IS NOT NULL"),
+    index("remit_runs_worker", "worker", where="worker IS NOT NULL"),
+    index("remit_runs_status", "status", "number"),
+    index("remit_runs_workflow", "workflow", "number"),
+)
+
+# What became of each node. The node that a run is at is in the run's own row.
+steps = Table(
+    "remit_steps",
+    metadata,
+    Column("run", BigInteger, primary_key=True),
+    Column("generation", Integer, primary_key=True),
+    Column("node", Text, primary_key=True),
+    required("status"),
+    required("attempts", Integer),
+    Column("output", Text),
+    Column("problem", Text),
+    Column("evidence", Text),
+    Column("progress", Text),
+    Column("started_ms", BigInteger),
+    Column("ended_ms", BigInteger),
+    required("worked_ms", BigInteger),
+    Column("basis", Text),
+    CheckConstraint("(status = 'succeeded') = (output IS NOT NULL)", name="output_iff_succeeded"),
+    sqlite_with_rowid=False,
+)
+
+events = Table(
+    "remit_events",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    required("run", BigInteger),
+    required("at_ms", BigInteger),
+    required("kind"),
+    required("generation", Integer),
+    Column("node", Text),
+    Column("attempt", Integer),
+    Column("data", Text),
+    index("remit_events_run", "run", "seq"),
+)
+
+commands = Table(
+    "remit_commands", metadata, Column("id", Text, primary_key=True), required("content"), required("answer")
+)
+
+
+def creation(dialect: sa.Dialect) -> Iterator[str]:
+    """The statements that make an empty ledger."""
+    for table in metadata.tables.values():
+        yield str(CreateTable(table).compile(dialect=dialect))
+        for each in sorted(table.indexes, key=lambda each: str(each.name)):
+            if where := each.info["where"]:
+                each.dialect_options[dialect.name]["where"] = sa.text(where)
+            yield str(CreateIndex(each).compile(dialect=dialect))
+    yield f"INSERT INTO {formats.name} VALUES ({FORMAT})"

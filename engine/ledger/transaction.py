@@ -1,0 +1,149 @@
+"""Gather the writes of every operation in a commit, and make them in a few set-based statements."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
+from itertools import compress
+from operator import ne
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..artifacts import Artifact
+from .database import Contention, Database
+from .records import RUN_COLUMNS, EventRow, RunRow, Step, run_values
+from .schema import artifacts, events, runs, steps
+from .snapshot import BODY, Snapshot
+from .sql import Param, Statement, among, insert
+
+
+class Transaction(Snapshot):
+    """A read sees every write before it. It may be rolled back and made anew, so memory changes only in `after`."""
+
+    def __init__(self, database: Database, wall_ms: int, ahead_ms: int) -> None:
+        super().__init__(database, wall_ms, ahead_ms)
+        self.saved: dict[int, RunRow] = {}
+        self.events: list[EventRow] = []
+        self.after: list[Callable[[], object]] = []
+        self.announce = False
+        self.writes = 0
+        self._stored: dict[int, RunRow] = {}
+        self._unflushed: dict[int, RunRow] = {}
+        self._artifacts: dict[str, bytes] = {}
+        self._queued: defaultdict[Statement, list[Sequence[object]]] = defaultdict(list)
+        self._numbers: Sequence[int] = ()
+        self._numbers_used = 0
+
+    def rows(self, statement: Statement, *arguments: object) -> list[Any]:
+        self.flush()
+        return self.database.rows(statement, *arguments)
+
+    def execute(self, statement: Statement, *arguments: object) -> list[Any]:
+        """Write at once."""
+        self.writes += 1
+        return self.rows(statement, *arguments)
+
+    def queue(self, statement: Statement, row: Sequence[object]) -> None:
+        """Write with the other rows for the same statement. Rows for different statements keep no order."""
+        self.writes += 1
+        self._queued[statement].append(row)
+
+    def lock(self, numbers: Iterable[int]) -> None:
+        if missing := [number for number in numbers if number not in self._stored and number not in self.saved]:
+            self._stored.update((row[0], RunRow(*row)) for row in self.database.rows(_locked_runs, missing))
+
+    def locked(self, statement: Statement, *arguments: object) -> list[RunRow]:
+        """The runs that a statement selects whole and `FOR UPDATE`."""
+        found = self.runs(statement, *arguments)
+        self._stored.update((run.number, run) for run in found)
+        return found
+
+    def run(self, number: int) -> RunRow:
+        """The run, locked until the commit."""
+        if (run := self.saved.get(number) or self._stored.get(number)) is None:
+            self.lock([number])
+            run = self._stored[number]
+        return run
+
+    def bodies(self, refs: Collection[str]) -> dict[str, bytes]:
+        fresh = {ref: self._artifacts[ref] for ref in refs if ref in self._artifacts}
+        return fresh | super().bodies([ref for ref in refs if ref not in fresh])
+
+    def new_run_number(self) -> int:
+        if self._numbers_used == len(self._numbers):
+            after = self._numbers[-1] if self._numbers else None
+            self._numbers = self.database.reserve_run_numbers(max(1, 8 * len(self._numbers)), after)
+            self._numbers_used = 0
+        self._numbers_used += 1
+        return self._numbers[self._numbers_used - 1]
+
+    def save(self, run: RunRow, new_steps: Iterable[Step], new_events: Sequence[EventRow]) -> None:
+        run.revision += 1
+        self.writes += 1
+        self.saved[run.number] = self._unflushed[run.number] = run
+        self._queued[_PUT_STEP].extend(new_steps)
+        self._queued[_ADD_EVENT].extend(new_events)
+        self.events += new_events
+
+    def store(self, artifact: Artifact) -> str:
+        self._artifacts[artifact.ref] = artifact.body
+        return artifact.ref
+
+    def flush(self) -> None:
+        if self._artifacts:
+            rows = sorted(self._artifacts.items())  # In one order, or two transactions could deadlock.
+            if self.database.write(_ADD_ARTIFACT, rows) < len(rows):
+                self.database.write(_mend_artifact, rows)
+            self._artifacts.clear()
+        if self._unflushed:
+            self._flush_runs()
+        for statement, queued in self._queued.items():
+            if queued:
+                self.database.write(statement, queued)
+        self._queued.clear()
+
+    def _flush_runs(self) -> None:
+        # Only the columns that changed, because SQLite rewrites the index entries of every column that is set.
+        updates: defaultdict[tuple[bool, ...], list[Sequence[object]]] = defaultdict(list)
+        for number, run in self._unflushed.items():
+            values = run_values(run)
+            if (stored := self._stored.get(number)) is None:
+                self._queued[_ADD_RUN].append(values)
+            else:
+                changed = tuple(map(ne, values, run_values(stored)))
+                updates[changed].append((*compress(values, changed), number, stored.revision))
+            self.announce |= stored is None or stored.status != run.status or bool(run.cancel or run.next_input)
+            self._stored[number] = run
+        self._unflushed.clear()
+        for changed, rows in updates.items():
+            if self.database.write(_update_run(changed), rows) != len(rows):
+                raise Contention("a run changed while it was locked")
+
+
+_ADD_RUN = insert(runs, RUN_COLUMNS)
+_PUT_STEP = insert(steps, Step._fields, on_conflict="replace")
+_ADD_EVENT = insert(events, EventRow._fields)
+_ADD_ARTIFACT = insert(artifacts, Artifact._fields, on_conflict="keep")
+
+
+@cache
+def _update_run(changed: tuple[bool, ...]) -> Statement:
+    columns = list(compress(RUN_COLUMNS, changed))
+
+    def build(*parameters: Param) -> sa.ClauseElement:
+        *values, number, revision = parameters
+        unchanged = (runs.c.number == number) & (runs.c.revision == revision)
+        return runs.update().where(unchanged).values(dict(zip(columns, values, strict=True)))
+
+    return Statement(build, len(columns) + 2)
+
+
+@Statement
+def _locked_runs(numbers: Param) -> sa.ClauseElement:
+    return sa.select(runs).where(among(runs.c.number, numbers)).order_by(runs.c.number).with_for_update()
+
+
+@Statement
+def _mend_artifact(ref: Param, body: Param) -> sa.ClauseElement:
+    """Computing a value again replaces a copy of it that has been damaged."""
+    return artifacts.update().where(artifacts.c.ref == ref, BODY != body).values(body=body)  # noqa: SIM300

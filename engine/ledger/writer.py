@@ -1,0 +1,230 @@
+"""The one writer: a thread that puts whatever is waiting into one commit."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from ..errors import RemitError
+from ..log import logger
+from .database import Contention, Database, StorageFault
+from .transaction import Transaction
+from .watchers import Watchers
+
+BATCH_MAX = 1000
+POLL_SECONDS = 0.05
+BACKOFF_SECONDS_MAX = 1.0
+FAULT_MEMORY_SECONDS = 15.0
+CONTENTIONS_MAX = 20
+
+Probe = Callable[[Literal["before", "after"], Transaction], None]
+
+
+@dataclass(slots=True)
+class Operation:
+    apply: Callable[[Transaction], Any]
+    runs: Sequence[int] = ()
+    """The runs that it will change, so that one statement can lock them for the whole batch."""
+    patient: bool = False
+    """Waits out any storage fault."""
+    answer: Future[Any] = field(default_factory=Future[Any])
+
+
+class Resident(Protocol):
+    """Work that lives on the writer's thread and shares its commits. What it could not commit, it offers again."""
+
+    def idle_seconds(self) -> float:
+        """How long it can do without a transaction."""
+        ...
+
+    def runs(self) -> Iterable[int]:
+        """Called as a transaction opens: the runs that it will change."""
+        ...
+
+    def work(self, tx: Transaction) -> None:
+        """Called after the batch's operations."""
+
+    def notice(self) -> None:
+        """Another host has written."""
+
+
+class Crash(BaseException):
+    """Raised by a probe to stop the writer dead, as a kill would."""
+
+
+@dataclass
+class Clock:
+    ahead_ms: int = 0
+
+
+class Writer:
+    def __init__(self, database: Database, clock: Clock, watchers: Watchers) -> None:
+        self.resident: Resident | None = None
+        self.probe: Probe | None = None
+        self.refusal: RemitError | None = None
+        """Why it takes no more operations."""
+        self._database = database
+        self._clock = clock
+        self._watchers = watchers
+        self._queue: queue.SimpleQueue[Operation | None] = queue.SimpleQueue()
+        self._intake = threading.Lock()
+        self._batch: list[Operation] = []
+        self._poll_at = 0.0
+        self._fault_since: float | None = None
+        self._fault_last = 0.0
+        self._lasting_fault: Exception | None = None
+        self._thread = threading.Thread(target=self._serve, name="remit-writer", daemon=True)
+        self._thread.start()
+
+    def submit(
+        self, apply: Callable[[Transaction], Any], runs: Sequence[int] = (), patient: bool = False
+    ) -> Future[Any]:
+        """The answer comes once the operation is on disk. If it raises, it has changed nothing."""
+        operation = Operation(apply, runs, patient)
+        with self._intake:
+            if self.refusal:
+                raise self.refusal
+            self._queue.put(operation)
+        return operation.answer
+
+    def wake(self) -> None:
+        self._queue.put(None)
+
+    def raise_lasting_fault(self) -> None:
+        if self._lasting_fault:
+            raise self._lasting_fault
+
+    def close(self, refusal: RemitError, timeout: float) -> None:
+        """Commit what is waiting, and refuse anything later."""
+        with self._intake:
+            self.refusal = self.refusal or refusal
+        self.wake()
+        self._thread.join(timeout)
+
+    def _serve(self) -> None:
+        refusal = RemitError("E_CRASHED", "This host's writer has stopped dead.", "Open a new host on the ledger.")
+        try:
+            while not (self.refusal and not self._batch and self._queue.empty()):
+                self._gather(self._idle_seconds())
+                self._turn()
+        except Crash:
+            pass
+        finally:
+            with self._intake:
+                self.refusal = self.refusal or refusal
+            while self._batch or not self._queue.empty():
+                self._gather(0)
+                self._refuse(self._batch, self.refusal)
+            self._database.close()
+            self._watchers.fail(self.refusal)
+
+    def _idle_seconds(self) -> float | None:
+        if self._batch or self.refusal:
+            return 0
+        if self.resident is None:
+            return POLL_SECONDS if self._watchers else None
+        return min(POLL_SECONDS, self.resident.idle_seconds())
+
+    def _gather(self, timeout: float | None) -> None:
+        try:
+            while len(self._batch) < BATCH_MAX:
+                operation = self._queue.get(timeout is None or timeout > 0, timeout or None)
+                if operation and operation.answer.set_running_or_notify_cancel():
+                    self._batch.append(operation)
+                timeout = 0
+        except queue.Empty:
+            pass
+
+    def _turn(self) -> None:
+        try:
+            if time.monotonic() >= self._poll_at:
+                self._poll()
+            if self._batch or (self.resident and self.resident.idle_seconds() <= 0):
+                self._commit_batch()
+        except Exception as error:
+            self._endure(error)
+
+    def _poll(self) -> None:
+        self._poll_at = time.monotonic() + POLL_SECONDS
+        if self._database.changed():
+            if self.resident:
+                self.resident.notice()
+            self._watchers.refresh(self._database)
+
+    def _commit_batch(self) -> None:
+        for _ in range(CONTENTIONS_MAX):
+            try:
+                return self._commit()
+            except Contention:
+                continue
+        self._commit()
+
+    def _commit(self) -> None:
+        database, resident = self._database, self.resident
+        tx = Transaction(database, database.begin_write(), self._clock.ahead_ms)
+        try:
+            tx.lock([*(n for each in self._batch for n in each.runs), *(resident.runs() if resident else ())])
+            if (answers := self._apply(tx)) is None:
+                return
+            if resident:
+                resident.work(tx)
+            tx.flush()
+            if self.probe:
+                self.probe("before", tx)
+            database.commit(announce=tx.announce)
+        finally:
+            database.end()
+        if self.probe:
+            self.probe("after", tx)
+        batch, self._batch = self._batch, []
+        for callback in tx.after:
+            callback()
+        for operation, (answer, error) in zip(batch, answers, strict=True):
+            operation.answer.set_exception(error) if error else operation.answer.set_result(answer)
+        self._watchers.tell(tx.saved.values())
+        if self._fault_since is not None and tx.writes:
+            self._fault_since = self._lasting_fault = None
+            logger().info("the ledger can be written again")
+
+    def _apply(self, tx: Transaction) -> list[tuple[Any, Exception | None]] | None:
+        """Each operation's answer, or None if the batch must be made again without one that failed halfway."""
+        answers: list[tuple[Any, Exception | None]] = []
+        for operation in self._batch:
+            writes = tx.writes
+            try:
+                answers.append((operation.apply(tx), None))
+            except (StorageFault, Contention):
+                raise
+            except Exception as error:
+                if not isinstance(error, RemitError) or tx.writes != writes:
+                    self._refuse([operation], error)
+                    return None
+                answers.append((None, error))
+        return answers
+
+    def _endure(self, error: Exception) -> None:
+        """Nothing was committed: keep the work, tell those who have waited long enough, and back off."""
+        now = time.monotonic()
+        if self._fault_since is None or now - self._fault_last > FAULT_MEMORY_SECONDS:
+            self._fault_since = now
+            if isinstance(error, RemitError):
+                logger().error(f"{error.message} {error.hint}", code=error.code)
+            else:
+                logger().error("the ledger's writer failed", exc_info=error)
+        self._fault_last = now
+        lasted = now - self._fault_since
+        if self.refusal or not isinstance(error, StorageFault) or lasted >= error.patience:
+            self._refuse([each for each in self._batch if self.refusal or not each.patient], error)
+            self._watchers.fail(error)
+            self._lasting_fault = error
+        if not self.refusal:
+            time.sleep(min(0.05 + lasted / 2, BACKOFF_SECONDS_MAX))
+
+    def _refuse(self, operations: list[Operation], error: Exception) -> None:
+        refused = {id(operation): operation for operation in operations}
+        self._batch = [operation for operation in self._batch if id(operation) not in refused]
+        for operation in refused.values():
+            operation.answer.set_exception(error)

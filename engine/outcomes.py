@@ -1,0 +1,74 @@
+"""The ways in which one attempt at a node can end."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from .artifacts import Artifact, as_text
+
+Reason = Literal["retry", "drain", "recovery", "version"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a node or a run stopped, as the ledger keeps it. `evidence` holds artifact references."""
+
+    code: str
+    message: str
+    node: str | None = None
+    traceback: str | None = None
+    evidence: tuple[str, ...] = ()
+
+    def text(self) -> str:
+        return as_text(self)
+
+    @staticmethod
+    def parse(text: str) -> "Problem":
+        return msgspec.json.decode(text, type=Problem)
+
+
+@dataclass(slots=True)
+class Output:
+    """The node's output; if `final`, the run's result too."""
+
+    artifact: Artifact
+    final: bool = False
+
+
+@dataclass(slots=True)
+class Skipped:
+    """The node's `when` was false."""
+
+
+@dataclass(slots=True)
+class Failed:
+    """The node failed for good."""
+
+    problem: Problem
+
+
+@dataclass(slots=True)
+class Wait:
+    """The node is to be tried again: after `delay_ms` or, without one, when something else moves the run."""
+
+    reason: Reason
+    problem: Problem
+    delay_ms: int | None = None
+
+
+@dataclass(slots=True)
+class Stopped:
+    """The attempt was asked to stop and whatever it made is dropped. It uses up no retry."""
+
+    cause: str
+
+
+@dataclass(slots=True)
+class Interrupted:
+    """The attempt was lost with its worker."""
+
+    cause: str
+
+
+Outcome = Output | Skipped | Failed | Wait | Stopped | Interrupted

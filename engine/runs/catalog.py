@@ -1,0 +1,159 @@
+"""Start runs, and find them again."""
+
+import base64
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, get_args
+
+import sqlalchemy as sa
+
+from ..artifacts import Artifact
+from ..definition.workflow import Workflow
+from ..errors import RemitError, bad_input
+from ..ledger.records import RunRow, Status
+from ..ledger.schema import artifacts, definitions, runs
+from ..ledger.snapshot import Snapshot
+from ..ledger.sql import Param, Statement
+from ..ledger.transaction import Transaction
+from ..limits import PAGE_MAX, checked_int, checked_label
+from ..outcomes import Reason
+from .definitions import Definitions, save
+from .given import input_for
+from .state import Page, RunState
+from .transitions import proceed
+from .viewer import SUMMARY_BYTES_MAX, Viewer
+
+PRIORITY_MAX = 1_000_000
+_NUMBER_MAX = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Start:
+    """A checked request to start a run."""
+
+    workflow: Workflow
+    input: Artifact
+    key: str | None
+    priority: int
+    adopt: bool = False
+    """With no key, take an unfinished run of this workflow and input instead of starting another."""
+
+    @classmethod
+    def of(cls, workflow: Workflow, input: object, key: str | None, priority: int, adopt: bool = False) -> "Start":
+        key = None if key is None else checked_label("a key", key)
+        priority = checked_int("A priority", priority, -PRIORITY_MAX, PRIORITY_MAX)
+        return cls(workflow, input_for(workflow, input), key, priority, adopt)
+
+    def apply(self, held: Definitions, tx: Transaction) -> tuple[RunRow, bool]:
+        """The run, and whether it is new."""
+        workflow, ref = self.workflow, self.input.ref
+        if self.key is not None:
+            for run in tx.runs(_by_key, workflow.id, self.key):
+                if ref not in (run.first_input, run.input, run.next_input):
+                    message = f"The key {self.key!r} of `{workflow.id}` is that of run {run.id}, with another input."
+                    hint = f"Use another key, or replace that run's input: remit change-input {run.id} --input …"
+                    raise RemitError("E_KEY_CONFLICT", message, hint)
+                held.register(tx)
+                return run, False
+        held.register(tx)
+        if self.key is None and self.adopt:
+            for run in tx.runs(_unfinished, workflow.id, ref):
+                return run, False
+        id = base64.b32encode(os.urandom(10)).decode().lower()
+        run = RunRow(
+            tx.new_run_number(), id, workflow.id, workflow.digest, self.key, self.priority, ref, tx.now_ms, ref
+        )
+        draft = held.draft(tx, run, {})
+        draft.emit("run.started", input=draft.store(self.input))
+        proceed(draft)
+        save(tx, draft)
+        return draft.run, True
+
+
+def find_run(snapshot: Snapshot, id: str | None, workflow: str | None, key: str | None) -> RunRow:
+    """The run with this id or unique prefix of one, or with this workflow and key."""
+    if id is not None:
+        what, found = repr(id), snapshot.runs(_by_prefix, *_bounds(checked_label("a run's id", id)))
+    elif workflow is not None and key is not None:
+        what = f"of `{checked_label('a workflow', workflow)}` with the key {checked_label('a key', key)!r}"
+        found = snapshot.runs(_by_key, workflow, key)
+    else:
+        raise bad_input("No run is named.", "Give its id, or its workflow and key.")
+    return _only(found, f"run {what}", [run.id for run in found], "`remit runs` lists them.")
+
+
+def find_artifact(snapshot: Snapshot, ref: str) -> Artifact:
+    prefix = checked_label("an artifact's reference", ref)
+    refs = snapshot.column(_artifacts_by_prefix, *_bounds(prefix))
+    return snapshot.artifact(_only(refs, f"artifact {ref!r}", refs, "`remit show RUN` gives references."))
+
+
+def list_runs(
+    snapshot: Snapshot, held: Definitions, filters: dict[str, str | None], limit: int, cursor: str | None
+) -> Page[RunState]:
+    """Newest first."""
+    limit = checked_int("A page's limit", limit, 1, PAGE_MAX)
+    given = {name: checked_label(f"a {name}", value) for name, value in filters.items() if value is not None}
+    for name, known in ("status", get_args(Status)), ("reason", get_args(Reason)):
+        if given.get(name, known[0]) not in known:
+            raise bad_input(f"No run has the {name} {given[name]!r}.", f"Give one of {', '.join(known)}.")
+    if "reason" in given:
+        given.setdefault("status", "waiting")
+    if cursor is not None and not (str(cursor).isascii() and str(cursor).isdigit() and len(str(cursor)) < 19):
+        raise bad_input(f"{cursor!r:.80} is not a cursor.", "Pass the `cursor` of the page before.")
+    before = _NUMBER_MAX if cursor is None else int(cursor)
+    found = snapshot.runs(_listing(tuple(given)), before, limit + 1, *given.values())
+    states = Viewer(snapshot, held, SUMMARY_BYTES_MAX).states(found[:limit])
+    return Page(states, str(found[limit - 1].number) if len(found) > limit else None)
+
+
+def _only(found: list[Any], what: str, names: list[str], hint: str) -> Any:
+    if not found:
+        raise RemitError("E_NOT_FOUND", f"There is no {what}.", hint)
+    if len(found) > 1:
+        raise RemitError("E_AMBIGUOUS", f"There is more than one {what}: {', '.join(names)}.", "Give more of its id.")
+    return found[0]
+
+
+def _bounds(prefix: str) -> tuple[str, str]:
+    # Ids are lower-case letters and digits, which every collation orders alike. Anything else matches nothing.
+    return (prefix, prefix + "z" * 64) if prefix.isascii() and prefix.isalnum() else ("z", "a")
+
+
+def _prefixed(column: sa.ColumnElement[str], least: Param, most: Param) -> sa.ColumnElement[bool]:
+    return column.between(least, most) & (sa.func.substr(column, 1, sa.func.length(least)) == least)
+
+
+@cache
+def _listing(columns: tuple[str, ...]) -> Statement:
+    def build(before: Param, limit: Param, *values: Param) -> sa.ClauseElement:
+        matching = [runs.c[column] == value for column, value in zip(columns, values, strict=True)]
+        return sa.select(runs).where(runs.c.number < before, *matching).order_by(runs.c.number.desc()).limit(limit)
+
+    return Statement(build, len(columns) + 2)
+
+
+@Statement
+def _by_key(workflow: Param, key: Param) -> sa.ClauseElement:
+    return sa.select(runs).where(runs.c.workflow == workflow, runs.c.key == key)
+
+
+@Statement
+def _by_prefix(least: Param, most: Param) -> sa.ClauseElement:
+    return sa.select(runs).where(_prefixed(runs.c.id, least, most)).limit(3)
+
+
+@Statement
+def _artifacts_by_prefix(least: Param, most: Param) -> sa.ClauseElement:
+    return sa.select(artifacts.c.ref).where(_prefixed(artifacts.c.ref, least, most)).limit(3)
+
+
+@Statement
+def _unfinished(workflow: Param, input: Param) -> sa.ClauseElement:
+    versions = sa.select(definitions.c.digest).where(definitions.c.workflow == workflow)
+    same = sa.func.coalesce(runs.c.next_input, runs.c.input) == input
+    going_on = (
+        runs.c.ended_ms.is_(None) & runs.c.cancel.is_(None) & (sa.func.coalesce(runs.c.ending, "") != "cancelled")
+    )
+    return sa.select(runs).where(runs.c.digest.in_(versions), going_on, same).limit(1)

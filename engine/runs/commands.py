@@ -1,0 +1,110 @@
+"""What each command does to a run. One that finds an attempt in flight leaves a request for its worker."""
+
+from collections.abc import Collection
+
+from ..artifacts import Artifact
+from ..errors import RemitError
+from .draft import Draft
+from .leases import drained
+from .rebuild import rebuild
+from .transitions import leave_node, proceed, start_over
+
+
+def pause(draft: Draft, by: str) -> None:
+    _require_open(draft, "paused")
+    if not draft.run.paused:
+        draft.run.paused = True
+        draft.emit("run.paused", by=by)
+        _obey(draft)
+
+
+def resume(draft: Draft, by: str) -> None:
+    _require_open(draft, "resumed")
+    if draft.run.paused:
+        draft.run.paused = False
+        draft.emit("run.resumed", by=by)
+        _obey(draft)
+
+
+def cancel(draft: Draft, by: str, cleanup: bool, dead: Collection[str]) -> None:
+    """`dead` holds the marks of leftover processes that have been proved dead."""
+    run = draft.run
+    if run.status == "cancelled":
+        return
+    _require_open(draft, "cancelled")
+    run.cancel = (run.cancel or "with cleanup") if cleanup else "without cleanup"
+    draft.emit("run.cancelling", by=by, cleanup=cleanup)
+    drained(draft, dead) if run.processes else _obey(draft)
+
+
+def change_input(draft: Draft, by: str, input: Artifact) -> None:
+    run = draft.run
+    _require_open(draft, "given a new input")
+    if run.ending or run.cancel:
+        raise RemitError("E_RUN_ENDED", f"Run {run.id} is ending: only its clean-up is left.", "Start a new run.")
+    run.next_input = draft.store(input)
+    draft.emit("run.input_changed", by=by, input=input.ref)
+    _obey(draft)
+
+
+def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
+    """`damaged` names the nodes whose stored outputs cannot be read."""
+    run = draft.run
+    if run.status != "failed":
+        _require_open(draft, "retried")
+        if run.worker or run.reason not in ("retry", "recovery", "drain"):
+            hint = "Resume it." if run.paused else f"See what moves it: remit show {run.id}"
+            raise RemitError("E_STATUS", f"Run {run.id} is {_describe(draft)}: nothing in it needs a retry.", hint)
+    draft.emit("run.retried", by=by)
+    if run.status == "failed":
+        _revive(draft)
+    elif run.reason != "retry":
+        run.retries = run.interruptions = 0
+    draft.stop_waiting()
+    run.processes = None
+    if damaged and not run.ending:
+        leave_node(draft, "pending")
+        rebuild(draft, draft.plan, discard=damaged)
+    proceed(draft)
+
+
+def upgrade(draft: Draft, by: str, digest: str, keep: bool, input: Artifact | None) -> None:
+    run = draft.run
+    if run.status != "failed":
+        _require_open(draft, "upgraded")
+    if digest == run.digest and not (input or run.next_digest or run.status == "failed" or run.reason == "recovery"):
+        return
+    draft.emit("run.upgrading", by=by, digest=digest, keep=keep)
+    if run.status == "failed":
+        _revive(draft)
+    run.next_digest, run.next_keeps = digest, keep
+    change_input(draft, by, input) if input else _obey(draft)
+
+
+def _revive(draft: Draft) -> None:
+    run = draft.run
+    run.ended_ms = None
+    if run.cleaned:
+        start_over(draft, "retry after clean-up")
+        return
+    run.ending = run.failure = None
+    for id, step in list(draft.steps.items()):
+        fatal = step.status == "failed" and not draft.plan.node(id).optional
+        if fatal or (step.status == "skipped" and draft.plan.node(id).on != "success"):
+            draft.record(step._replace(status="pending", problem=None, evidence=None, ended_ms=None))
+
+
+def _obey(draft: Draft) -> None:
+    if not draft.run.worker:
+        proceed(draft)
+
+
+def _require_open(draft: Draft, verb: str) -> None:
+    run = draft.run
+    if run.ended_ms is not None:
+        hint = f"To try it again: remit retry {run.id}" if run.status == "failed" else "Start a new run."
+        raise RemitError("E_RUN_ENDED", f"Run {run.id} has ended as {run.status}, and cannot be {verb}.", hint)
+
+
+def _describe(draft: Draft) -> str:
+    return f"waiting for {draft.run.reason}" if draft.run.status == "waiting" else draft.run.status

@@ -1,0 +1,97 @@
+"""The workflows that a host holds, and the plans that the ledger keeps of them and of every other."""
+
+import threading
+from collections.abc import Mapping
+from functools import partial
+
+import sqlalchemy as sa
+
+from ..definition.plan import Plan
+from ..definition.workflow import Workflow
+from ..errors import bad_definition
+from ..ledger.records import RunRow, Step
+from ..ledger.schema import definitions
+from ..ledger.snapshot import Snapshot
+from ..ledger.sql import Param, Statement, insert
+from ..ledger.transaction import Transaction
+from .draft import Draft
+
+_PUT = insert(definitions, ("digest", "workflow", "plan", "target", "seen_ms"), on_conflict="replace")
+
+
+class Definitions:
+    def __init__(self) -> None:
+        self.held: Mapping[str, Workflow] = {}
+        """By digest, the newest last. It is replaced and never changed, so any thread can read it."""
+        self.target: str | None = None
+        """The module that makes the host, where there is one: it knows the `deps`, as a workflow's module may not."""
+        self._registered: Mapping[str, Workflow] = {}
+        self._registering: tuple[Transaction, Mapping[str, Workflow]] | None = None
+        self._plans: dict[str, Plan] = {}
+        self._lock = threading.Lock()
+
+    def know(self, workflow: Workflow) -> Workflow:
+        """Freeze a workflow and learn its plan, without offering to execute it."""
+        if not isinstance(workflow, Workflow):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise bad_definition(f"{workflow!r:.80} is not a Workflow.", "Pass the object that `Workflow(...)` made.")
+        self._plans[workflow.digest] = workflow.plan
+        return workflow
+
+    def hold(self, workflow: Workflow) -> None:
+        if self.held.get(self.know(workflow).digest) is not workflow:
+            with self._lock:
+                self.held = {**self.held, workflow.digest: workflow}
+
+    def newest_held(self) -> dict[str, Workflow]:
+        return {workflow.id: workflow for workflow in self.held.values()}
+
+    def forget_ledger(self) -> None:
+        self._registered, self._registering = {}, None
+
+    def register(self, tx: Transaction) -> None:
+        """Record the plans of the held workflows, so that their runs can be read and commanded without the code."""
+        if (held := self.held) is self._registered or self._registering == (tx, held):
+            return
+        self._registering = tx, held
+        for digest, workflow in held.items():
+            if self._registered.get(digest) is not workflow:
+                seen_ms = max(tx.wall_ms, tx.column(_last_seen, workflow.id)[0] or 0) + 1
+                tx.queue(_PUT, (digest, workflow.id, workflow.plan.text(), self.target or workflow.target, seen_ms))
+
+        def registered() -> None:
+            self._registered, self._registering = held, None
+
+        tx.after.append(registered)
+
+    def plan(self, snapshot: Snapshot, digest: str) -> Plan:
+        if (plan := self._plans.get(digest)) is None:
+            plan = self._plans[digest] = Plan.parse(snapshot.column(_plan, digest)[0])
+        return plan
+
+    def draft(self, snapshot: Snapshot, run: RunRow, steps: Mapping[str, Step] | None = None) -> Draft:
+        steps = snapshot.steps([run])[run.number] if steps is None else steps
+        return Draft(run, steps, partial(self.plan, snapshot), snapshot.now_ms)
+
+
+def save(tx: Transaction, draft: Draft) -> None:
+    for artifact in draft.artifacts:
+        tx.store(artifact)
+    tx.save(draft.run, draft.new_steps, draft.events)
+
+
+@Statement
+def newest_definition(workflow: Param) -> sa.ClauseElement:
+    """The digest and the target of the version that a host took last."""
+    newest_first = definitions.c.seen_ms.desc()
+    chosen = sa.select(definitions.c.digest, definitions.c.target).where(definitions.c.workflow == workflow)
+    return chosen.order_by(newest_first).limit(1)
+
+
+@Statement
+def _last_seen(workflow: Param) -> sa.ClauseElement:
+    return sa.select(sa.func.max(definitions.c.seen_ms)).where(definitions.c.workflow == workflow)
+
+
+@Statement
+def _plan(digest: Param) -> sa.ClauseElement:
+    return sa.select(definitions.c.plan).where(definitions.c.digest == digest)

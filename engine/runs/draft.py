@@ -1,0 +1,63 @@
+"""A change to one run, worked out in memory. Transitions edit a draft and touch nothing else."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from ..artifacts import Artifact, as_text
+from ..definition.plan import Plan
+from ..ledger.records import EventRow, RunRow, Step
+from ..outcomes import Problem, Reason
+
+
+class Draft:
+    def __init__(self, run: RunRow, steps: Mapping[str, Step], plans: Callable[[str], Plan], now_ms: int) -> None:
+        self.run = run.copy()
+        self.steps = dict(steps)
+        self.plans = plans
+        self.plan = plans(run.digest)
+        self.now_ms = now_ms
+        self.new_steps: list[Step] = []
+        self.events: list[EventRow] = []
+        self.artifacts: list[Artifact] = []
+
+    def coming_plan(self) -> Plan:
+        return self.plans(self.run.next_digest or self.run.digest)
+
+    def store(self, artifact: Artifact) -> str:
+        self.artifacts.append(artifact)
+        return artifact.ref
+
+    def emit(self, kind: str, /, **data: object) -> None:
+        """An event about the run."""
+        self._emit(kind, None, None, data)
+
+    def emit_node(self, kind: str, node: str | None = None, /, **data: object) -> None:
+        """An event about the current attempt, or about another node."""
+        self._emit(kind, node or self.run.node, None if node else self.run.attempts, data)
+
+    def record(self, step: Step) -> None:
+        self.steps[step.node] = step
+        self.new_steps.append(step)
+
+    def blank_step(self, node: str) -> Step:
+        return Step(self.run.number, self.run.generation, node, "pending")
+
+    def wait(self, reason: Reason, problem: Problem, delay_ms: int | None = None) -> None:
+        run = self.run
+        run.status, run.reason, run.problem = "waiting", reason, problem.text()
+        run.due_ms = None if delay_ms is None else self.now_ms + delay_ms
+        self.emit("run.waiting", reason=reason, code=problem.code, message=problem.message, due_ms=run.due_ms)
+
+    def stop_waiting(self) -> None:
+        self.run.reason = self.run.due_ms = self.run.problem = None
+
+    def new_generation(self, cause: str, carried: Iterable[Step] = ()) -> None:
+        """Earlier generations' steps stay in the ledger."""
+        self.run.generation += 1
+        self.steps = {}
+        for step in carried:
+            self.record(step._replace(generation=self.run.generation))
+        self.emit("run.generation", cause=cause, input=self.run.input)
+
+    def _emit(self, kind: str, node: str | None, attempt: int | None, data: Mapping[str, object]) -> None:
+        text = as_text({name: value for name, value in data.items() if value is not None}) if data else None
+        self.events.append(EventRow(self.run.number, self.now_ms, kind, self.run.generation, node, attempt, text))

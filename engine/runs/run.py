@@ -1,0 +1,225 @@
+"""A handle on one run: wait for it, read it and command it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from typing import Any, Generic, Unpack, overload
+
+import sqlalchemy as sa
+from typing_extensions import TypeVar
+
+from ..artifacts import parse
+from ..definition.node import Node
+from ..definition.plan import RESULT
+from ..definition.workflow import Workflow
+from ..errors import RemitError, bad_input
+from ..ledger.ledger import Ledger
+from ..ledger.records import RunRow
+from ..ledger.schema import events
+from ..ledger.snapshot import Snapshot
+from ..ledger.sql import Param, Statement
+from ..ledger.transaction import Transaction
+from ..limits import PAGE_MAX
+from ..log import logger
+from . import commands
+from .audit import Audit, actor, once
+from .definitions import Definitions, save
+from .draft import Draft
+from .given import input_by_schema, input_for
+from .leases import Workers, end_leftovers
+from .state import Event, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
+from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
+from .viewer import SUMMARY_BYTES_MAX, Viewer, moment
+
+Out = TypeVar("Out", default=Any)
+T = TypeVar("T")
+
+BLOCKING_REASONS = ("recovery", "version")
+"""A run that waits for one of these gives no result until a person acts."""
+
+
+class Run(Generic[Out]):
+    """Each command is on disk when it returns, and gives the state that it left."""
+
+    def __init__(self, ledger: Ledger, definitions: Definitions, row: RunRow) -> None:
+        self.id = row.id
+        self.workflow = row.workflow
+        self.number = row.number
+        self._ledger = ledger
+        self._definitions = definitions
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id} of {self.workflow}>"
+
+    async def result(self, timeout: float | None = None) -> Out:
+        """The typed result. Raises `RunFailed`, `RunCancelled`, `RunBlocked`, or `TimeoutError` if it is not there."""
+        async with asyncio.timeout(timeout):
+            run = await self._wait(lambda run: _at_rest(run) or run.status == "waiting")
+            if not _is_over(run):
+                state = await self._view(run, SUMMARY_BYTES_MAX)
+                waits = state.reason or state.status
+                logger(run=self.id, workflow=self.workflow).info("the run is waiting", waits=waits, next=state.next)
+                run = await self._wait(_is_over)
+        if run.status != "succeeded":
+            stop = {"failed": RunFailed, "cancelled": RunCancelled}.get(run.status, RunBlocked)
+            raise stop(await self._view(run))
+        body = await self._body(run.result)
+        workflow = self._definitions.held.get(run.digest)
+        return workflow.read_result(body) if workflow else parse(body)
+
+    async def settled(self, timeout: float | None = None) -> RunState:
+        """The run's state once it has ended, is paused, or waits for someone outside."""
+        async with asyncio.timeout(timeout):
+            return await self._view(await self._wait(_at_rest))
+
+    async def state(self) -> RunState:
+        return await self._ledger.read(lambda snapshot: self._state(snapshot, snapshot.run(self.number)))
+
+    @overload
+    async def output(self, node: Node[T]) -> T: ...
+    @overload
+    async def output(self, node: str) -> Any: ...
+    async def output(self, node: Node[Any] | str) -> Any:
+        """A node's output in the current generation, or None if it has given none."""
+        id = node if isinstance(node, str) else node.id
+
+        def look(snapshot: Snapshot) -> tuple[str, bytes | None]:
+            run = snapshot.run(self.number)
+            ids = [each for each in self._definitions.plan(snapshot, run.digest).positions if each != RESULT]
+            if id not in ids:
+                raise RemitError("E_NOT_FOUND", f"Run {self.id} has no node {id!r}.", f"It has {', '.join(ids)}.")
+            step = snapshot.steps([run])[run.number].get(id)
+            return run.digest, snapshot.artifact(step.output).body if step and step.finished and step.output else None
+
+        digest, body = await self._ledger.read(look)
+        workflow = self._definitions.held.get(digest)
+        typed = node if isinstance(node, Node) else workflow and workflow.nodes[id]
+        return body and (typed.output.decode(body) if typed else parse(body))
+
+    async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[Event]:
+        """Past events, then live ones until the run ends. `after` is the `seq` of the last one seen."""
+        while True:
+            run, rows = await self._ledger.read(
+                lambda snapshot, after=after: (snapshot.run(self.number), snapshot.rows(_events, self.number, after))
+            )
+            for seq, _, at_ms, kind, generation, node, attempt, data in rows:
+                after = seq
+                if node != RESULT or kind not in ("node.started", "node.succeeded"):
+                    yield Event(
+                        seq=seq,
+                        run_id=self.id,
+                        at=moment(at_ms),
+                        kind=kind,
+                        generation=generation,
+                        node=node,
+                        attempt=attempt,
+                        data=parse(data or "{}"),
+                    )
+            if len(rows) < PAGE_MAX:
+                if run.ended_ms is not None or not follow:
+                    return
+                await self._wait(lambda now, seen=run.revision: now.revision > seen)
+
+    async def pause(self, **audit: Unpack[Audit]) -> RunState:
+        """Start no further node. The one in flight finishes."""
+        return await self._command(["pause"], commands.pause, audit)
+
+    async def resume(self, **audit: Unpack[Audit]) -> RunState:
+        return await self._command(["resume"], commands.resume, audit)
+
+    async def cancel(self, *, cleanup: bool = True, **audit: Unpack[Audit]) -> RunState:
+        """Stop the node in flight, run the clean-up nodes unless told not to, and end as `cancelled`."""
+        leftovers = await end_leftovers((await self._ledger.read(self._draft)).run)
+        dead = [family.mark for family, state in leftovers if state == "dead"]
+        return await self._command(["cancel", cleanup], partial(commands.cancel, cleanup=cleanup, dead=dead), audit)
+
+    async def retry(self, **audit: Unpack[Audit]) -> RunState:
+        """Go on from the node that stopped, or from the first if clean-up nodes have run."""
+        draft = await self._ledger.read(self._draft)
+        for family, state in await end_leftovers(draft.run):
+            if state == "alive":
+                raise RemitError("E_UNDRAINED", f"{family} is still running.", "End it, then retry the run.")
+        damaged = await self._ledger.read(partial(damaged_outputs, draft))
+        return await self._command(["retry"], partial(commands.retry, damaged=damaged), audit)
+
+    async def change_input(self, value: object, **audit: Unpack[Audit]) -> RunState:
+        """Replace the whole input, and start a new generation from the first node once the one in flight is drained."""
+        plan = await self._ledger.read(lambda snapshot: self._draft(snapshot).coming_plan())
+        workflow = self._definitions.held.get(plan.digest)
+        artifact = input_for(workflow, value) if workflow else input_by_schema(plan, value)
+        change = partial(commands.change_input, input=artifact)
+        return await self._command(["change_input", artifact.ref], change, audit)
+
+    async def upgrade(
+        self,
+        workflow: Workflow,
+        keep: bool = False,
+        *,
+        input: object = ...,
+        dry_run: bool = False,
+        **audit: Unpack[Audit],
+    ) -> Upgrade:
+        """Move to another definition and go on. A finished node stands if its code and its inputs are unchanged.
+
+        `keep` lets edited nodes' outputs stand too. `input` replaces an input that the new definition would refuse.
+        """
+        if (workflow := self._definitions.know(workflow)).id != self.workflow:
+            raise bad_input(f"Run {self.id} cannot move to `{workflow.id}`.", f"Give a version of `{self.workflow}`.")
+        artifact = None if input is ... else input_for(workflow, input)
+        change = partial(upgrade, by=actor(audit), plan=workflow.plan, keep=keep, input=artifact)
+        stored = await self._ledger.read(lambda snapshot: to_be_reused(snapshot, self._draft(snapshot), keep))
+        check_fit(self.id, workflow, stored, new_input=artifact is not None)
+        if dry_run:
+            return await self._ledger.read(lambda snapshot: change(self._draft(snapshot)))
+        self._definitions.hold(workflow)
+
+        def apply(tx: Transaction) -> Upgrade:
+            report = change(draft := self._draft(tx))
+            self._definitions.register(tx)
+            save(tx, draft)
+            return report
+
+        content = ["upgrade", workflow.digest, keep, artifact and artifact.ref, self.id]
+        return await self._ledger.write(once(audit, content, Upgrade, apply), [self.number])
+
+    async def _command(self, content: list[object], change: Callable[[Draft, str], None], audit: Audit) -> RunState:
+        by = actor(audit)
+
+        def apply(tx: Transaction) -> RunState:
+            change(draft := self._draft(tx), by)
+            save(tx, draft)
+            return self._state(tx, draft.run, SUMMARY_BYTES_MAX)
+
+        return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
+
+    def _draft(self, snapshot: Snapshot) -> Draft:
+        draft = self._definitions.draft(snapshot, snapshot.run(self.number))
+        if draft.run.worker:  # A command does not wait for a worker that is gone.
+            Workers(snapshot).take_back(draft)
+        return draft
+
+    async def _wait(self, wanted: Callable[[RunRow], bool]) -> RunRow:
+        return await self._ledger.wait_run(self.number, wanted)
+
+    async def _body(self, ref: str | None) -> bytes:
+        return (await self._ledger.read(lambda snapshot: snapshot.artifact(ref))).body if ref else b"null"
+
+    async def _view(self, run: RunRow, *bytes_max: int) -> RunState:
+        return await self._ledger.read(lambda snapshot: self._state(snapshot, run, *bytes_max))
+
+    def _state(self, snapshot: Snapshot, run: RunRow, *bytes_max: int) -> RunState:
+        return Viewer(snapshot, self._definitions, *bytes_max).states([run])[0]
+
+
+def _is_over(run: RunRow) -> bool:
+    return run.ended_ms is not None or (run.status == "waiting" and run.reason in BLOCKING_REASONS)
+
+
+def _at_rest(run: RunRow) -> bool:
+    return run.status == "paused" or _is_over(run)
+
+
+@Statement
+def _events(run: Param, after: Param) -> sa.ClauseElement:
+    # A run's events are written under its row's lock, so on PostgreSQL too they commit in the order of `seq`.
+    return sa.select(events).where(events.c.run == run, events.c.seq > after).order_by(events.c.seq).limit(PAGE_MAX)

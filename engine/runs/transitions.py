@@ -1,0 +1,225 @@
+"""How a run moves from node to node, and to its end."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from ..artifacts import Artifact, as_text
+from ..definition.plan import NodePlan
+from ..ledger.records import RunRow, Step
+from ..limits import INTERRUPTIONS_MAX
+from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Skipped, Stopped, Wait
+from .draft import Draft
+from .inputs import basis, inputs, last_output
+from .rebuild import rebuild
+
+
+def begin(draft: Draft, worker: str) -> None:
+    """Lease a queued run and start an attempt at its node."""
+    run = draft.run
+    run.status, run.worker, run.progress = "running", worker, None
+    run.attempts += 1
+    run.attempt_started_ms = draft.now_ms
+    run.node_started_ms = run.node_started_ms or draft.now_ms
+    draft.emit_node("node.started")
+
+
+def stop_cause(run: RunRow, node: NodePlan) -> str | None:
+    """Why the attempt in flight must stop and its result be dropped. A plain cancel lets a clean-up node finish."""
+    if run.cancel == "without cleanup" or (run.cancel and node.on == "success"):
+        return "cancel"
+    return "new input" if run.next_input else None
+
+
+def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> None:
+    """Record how the attempt in flight ended, with the evidence that it found, and give up the lease."""
+    run = draft.run
+    assert run.node is not None and run.attempt_started_ms is not None
+    node = draft.plan.node(run.node)
+    if not isinstance(outcome, Interrupted):
+        run.worked_ms += max(0, draft.now_ms - run.attempt_started_ms)
+        if cause := stop_cause(run, node):
+            outcome = Stopped(cause)
+    run.worker = run.attempt_started_ms = None
+    if run.ending and not isinstance(outcome, Skipped):
+        run.cleaned = True
+    draft.stop_waiting()
+    evidence = () if isinstance(outcome, Stopped | Skipped) else tuple(map(draft.store, found))
+    match outcome:
+        case Output(artifact, final):
+            draft.emit_node("node.succeeded")
+            leave_node(draft, "succeeded", output=draft.store(artifact), evidence=evidence)
+            if final and not run.ending:
+                run.ending, run.result = "succeeded", artifact.ref
+        case Skipped():
+            draft.emit_node("node.skipped")
+            run.attempts -= 1
+            leave_node(draft, "skipped")
+        case Failed(problem):
+            problem = replace(problem, node=node.id, evidence=evidence)
+            _emit_problem(draft, "node.failed", problem)
+            leave_node(draft, "failed", problem=problem.text(), evidence=evidence)
+            if not node.optional and run.ending in (None, "succeeded"):
+                run.ending, run.result, run.failure = "failed", None, problem.text()
+        case Wait(reason, problem, delay_ms):
+            problem = replace(problem, node=node.id, evidence=evidence)
+            _emit_problem(draft, "node.errored", problem)
+            run.retries += reason == "retry"
+            draft.wait(reason, problem, delay_ms)
+        case Stopped(cause):
+            draft.emit_node("node.stopped", cause=cause)
+        case Interrupted(cause):
+            draft.emit_node("node.interrupted", cause=cause)
+            run.interruptions += 1
+    proceed(draft)
+
+
+def proceed(draft: Draft) -> None:
+    """Put a run that has no attempt in flight in its next state: cancel, then pause, new input and the next node."""
+    run = draft.run
+    if run.processes:
+        return
+    if run.cancel:
+        _cancel(draft)
+    if run.next_digest:
+        _upgrade(draft, run.next_digest)
+    if run.paused:
+        run.status = "paused"
+        return
+    if run.next_input:
+        run.input, run.next_input = run.next_input, None
+        start_over(draft, "new input")
+    if run.interruptions >= INTERRUPTIONS_MAX and not run.reason:
+        message = f"{run.interruptions} attempts at node `{run.node}` were cut short; it may be killing its worker."
+        draft.wait("recovery", Problem("E_INTERRUPTED", message, run.node))
+    if run.reason:
+        run.status = "waiting"
+    elif node := _next_node(draft):
+        run.status = "queued"
+        _enter(draft, node)
+    else:
+        _end(draft)
+
+
+def start_over(draft: Draft, cause: str) -> None:
+    run = draft.run
+    leave_node(draft, "cancelled")
+    draft.stop_waiting()
+    run.ending = run.result = run.failure = None
+    run.cleaned = False
+    draft.new_generation(cause)
+
+
+def leave_node(
+    draft: Draft,
+    status: Literal["pending", "succeeded", "failed", "skipped", "cancelled"],
+    *,
+    output: str | None = None,
+    problem: str | None = None,
+    evidence: Sequence[str] = (),
+) -> None:
+    """Move what the run's row knows of its node into a step. A node that was never tried leaves none."""
+    run = draft.run
+    if run.node and run.node_started_ms is not None:
+        draft.record(
+            Step(
+                run=run.number,
+                generation=run.generation,
+                node=run.node,
+                status=status,
+                attempts=run.attempts,
+                output=output,
+                problem=problem or run.problem,
+                evidence=as_text(evidence) if evidence else None,
+                progress=run.progress,
+                started_ms=run.node_started_ms,
+                ended_ms=None if status == "pending" else draft.now_ms,
+                worked_ms=run.worked_ms,
+            )
+        )
+    run.node = run.node_started_ms = run.progress = None
+    run.attempts = run.retries = run.interruptions = run.worked_ms = 0
+
+
+def _emit_problem(draft: Draft, kind: str, problem: Problem) -> None:
+    draft.emit_node(
+        kind, code=problem.code, message=problem.message, traceback=problem.traceback, evidence=problem.evidence or None
+    )
+
+
+def _cancel(draft: Draft) -> None:
+    run = draft.run
+    abrupt = run.cancel == "without cleanup"
+    cleaning = run.node is not None and draft.plan.node(run.node).on != "success"
+    if abrupt or not cleaning or run.reason == "recovery":
+        # A clean-up node that is stuck is given up; otherwise a cancel could never move the run.
+        leave_node(draft, "cancelled")
+        draft.stop_waiting()
+    run.ending, run.result, run.paused = "cancelled", None, False
+    run.cancel = run.next_input = None
+    if abrupt:
+        run.next_digest = None
+        for node in draft.plan.nodes:
+            if node.on != "success" and not ((step := draft.steps.get(node.id)) and step.finished):
+                draft.record(draft.blank_step(node.id)._replace(status="cancelled"))
+
+
+def _upgrade(draft: Draft, digest: str) -> None:
+    run = draft.run
+    leave_node(draft, "pending")
+    if run.reason in ("retry", "recovery", "version"):
+        draft.stop_waiting()
+    was = run.digest
+    fates = rebuild(draft, draft.plans(digest), keep=run.next_keeps)
+    run.next_digest, run.next_keeps = None, False
+    draft.emit("run.upgraded", was=was, digest=digest, **fates)
+
+
+def _next_node(draft: Draft) -> NodePlan | None:
+    """The first node that is still to run, after settling those that need no attempt."""
+    run, steps = draft.run, draft.steps
+    passed_over = _PASSED_OVER[run.ending]
+    for node in draft.plan.nodes:
+        step = steps.get(node.id)
+        if (step and step.finished) or node.on in passed_over:
+            continue
+        if step and step.basis:
+            if step.basis == basis(inputs(run, draft.plan, steps, node)):
+                draft.record(step._replace(basis=None))
+                draft.emit_node("node.kept", node.id)
+                continue
+            draft.record(draft.blank_step(node.id))
+        if node.on != "success":
+            refs = inputs(run, draft.plan, steps, node)
+            if lacking := [name for name in node.needs if refs[name] is None]:
+                draft.record(draft.blank_step(node.id)._replace(status="skipped"))
+                draft.emit_node("node.skipped", node.id, lacking=lacking)
+                continue
+        return node
+    return None
+
+
+_PASSED_OVER = {
+    None: ("failure",),
+    "succeeded": ("success", "failure"),
+    "failed": ("success",),
+    "cancelled": ("success",),
+}
+
+
+def _enter(draft: Draft, node: NodePlan) -> None:
+    run = draft.run
+    if run.node != node.id:
+        leave_node(draft, "pending")
+        run.node = node.id
+        if step := draft.steps.get(node.id):
+            run.attempts, run.node_started_ms, run.worked_ms = step.attempts, step.started_ms, step.worked_ms
+
+
+def _end(draft: Draft) -> None:
+    run = draft.run
+    if not run.ending:
+        run.result = (step := last_output(draft.plan, draft.steps)) and step.output
+    run.status = run.ending = run.ending or "succeeded"
+    run.node, run.ended_ms = None, draft.now_ms
+    draft.emit(f"run.{run.status}")

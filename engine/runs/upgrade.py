@@ -1,0 +1,70 @@
+"""Check that what a run has stored can be used again, and report what an upgrade does with it."""
+
+from ..artifacts import Artifact, CorruptArtifact, parse
+from ..definition.plan import REQUIREMENT, RESULT, Plan
+from ..definition.workflow import Workflow
+from ..errors import bad_input
+from ..ledger.snapshot import Snapshot
+from ..outcomes import Problem
+from ..readback import Unfit
+from . import commands
+from .draft import Draft
+from .rebuild import rebuild
+from .state import Upgrade
+
+
+def upgrade(draft: Draft, by: str, plan: Plan, keep: bool, input: Artifact | None) -> Upgrade:
+    old, before = draft.plan, draft.steps.copy()
+    commands.upgrade(draft, by, plan.digest, keep, input)
+    done = [id for id, step in before.items() if step.finished and step.status == "succeeded" and id != RESULT]
+    if draft.run.next_input or any(_starts_over(event.kind, event.data) for event in draft.events):
+        fates = {"kept": [], "again": [node.id for node in plan.nodes if node.id in done], "perhaps": []}
+    elif reports := [parse(event.data or "") for event in draft.events if event.kind == "run.upgraded"]:
+        fates = reports[0]
+    else:
+        fates = rebuild(Draft(draft.run, draft.steps, draft.plans, draft.now_ms), plan, keep=keep)
+    return Upgrade(
+        run_id=draft.run.id,
+        was=old.digest,
+        digest=plan.digest,
+        changes="nothing changed" if old.digest == plan.digest else old.differences(plan),
+        kept=fates["kept"],
+        again=fates["again"],
+        perhaps=fates["perhaps"],
+        deferred=draft.run.next_digest is not None,
+    )
+
+
+def to_be_reused(snapshot: Snapshot, draft: Draft, keep: bool) -> dict[str, bytes]:
+    """The run's input and, with `keep`, its outputs by node: what a new definition must be able to read."""
+    refs = {id: step.output for id, step in draft.steps.items() if keep and step.output}
+    refs[REQUIREMENT] = draft.run.next_input or draft.run.input
+    bodies = snapshot.bodies(refs.values())
+    return {name: bodies[ref] for name, ref in refs.items() if Artifact.of(bodies.get(ref, b"")).ref == ref}
+
+
+def check_fit(run_id: str, workflow: Workflow, stored: dict[str, bytes], *, new_input: bool) -> None:
+    for name, body in {} if new_input else stored.items():
+        try:
+            if name == REQUIREMENT:
+                workflow.input.decode(body)
+            elif name in workflow.nodes:
+                workflow.nodes[name].output.decode(body)
+        except Unfit as unfit:
+            what, hint = f"the output of node `{name}`", "Upgrade without `keep`, so that the node runs again."
+            if name == REQUIREMENT:
+                what, hint = "the input", "Give the upgrade a new input, or give new fields defaults."
+            raise bad_input(f"The new `{workflow.id}` cannot read {what} of run {run_id}: {unfit}.", hint) from None
+
+
+def damaged_outputs(draft: Draft, snapshot: Snapshot) -> list[str]:
+    """If the run stopped at a damaged artifact, the nodes whose outputs must be computed again."""
+    if not draft.run.problem or Problem.parse(draft.run.problem).code != CorruptArtifact.CODE:
+        return []
+    refs = {id: step.output for id, step in draft.steps.items() if step.output}
+    bodies = snapshot.bodies(refs.values())
+    return [id for id, ref in refs.items() if Artifact.of(bodies.get(ref, b"")).ref != ref]
+
+
+def _starts_over(kind: str, data: str | None) -> bool:
+    return kind == "run.generation" and parse(data or "")["cause"] != "upgrade"

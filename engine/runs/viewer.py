@@ -1,0 +1,179 @@
+"""Build the `RunState` of runs from the ledger alone."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from shlex import quote
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from ..artifacts import Artifact, CorruptArtifact, parse
+from ..definition.plan import RESULT, NodePlan
+from ..ledger.location import nearby
+from ..ledger.records import RunRow, Step
+from ..ledger.schema import artifacts
+from ..ledger.snapshot import BODY, Snapshot
+from ..ledger.sql import Param, Statement, among
+from ..limits import VALUE_BYTES_MAX
+from ..outcomes import Problem
+from .definitions import Definitions, newest_definition
+from .leases import Workers
+from .state import NodeState, Progress, RunError, RunState
+
+SUMMARY_BYTES_MAX = 16 * 1024
+"""A listing leaves out larger values, and gives their references."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def moment(ms: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=ms)
+
+
+class Viewer:
+    def __init__(self, snapshot: Snapshot, definitions: Definitions, bytes_max: int = VALUE_BYTES_MAX) -> None:
+        self._snapshot = snapshot
+        self._definitions = definitions
+        self._bytes_max = bytes_max
+        self._values: dict[str | None, Any] = {}
+        self._damaged: dict[str | None, RunError] = {}
+        self._newest: dict[str, tuple[str, str | None]] = {}
+
+    def states(self, runs: Sequence[RunRow]) -> list[RunState]:
+        steps = self._snapshot.steps(runs)
+        refs = {ref for run in runs for ref in (run.input, run.result, *_evidence(run.problem))}
+        for step in (step for each in steps.values() for step in each.values()):
+            refs.update((step.output, *parse(step.evidence or "[]"), *_evidence(step.problem)))
+        self._load([ref for ref in refs if ref])
+        return [self._state(run, steps[run.number]) for run in runs]
+
+    def next(self, run: RunRow) -> str | None:
+        """The command that moves the run, if it needs one or one would hasten it."""
+        return (words := self._next_words(run)) and f"remit {words}{self._ledger_option}"
+
+    def _next_words(self, run: RunRow) -> str | None:
+        if run.ended_ms is not None:
+            return None
+        if run.status == "paused":
+            return f"resume {run.id}"
+        if run.worker in self._workers.alive if run.worker else run.status == "queued" and self._workers.serve(run):
+            return f"show {run.id}" if run.reason else None
+        if run.workflow not in self._newest:
+            self._newest[run.workflow] = self._snapshot.rows(newest_definition, run.workflow)[0]
+        digest, target = self._newest[run.workflow]
+        target = quote(nearby(target)) if target else "TARGET"
+        if run.reason == "recovery" and self._needs_input(run):
+            return f"change-input {run.id} --input @FILE"
+        if run.reason == "drain" and not run.worker:
+            return f"retry {run.id}"
+        if digest != (run.next_digest or run.digest) and not self._workers.serve(run):
+            return f"upgrade {target} {run.id}"
+        return f"retry {run.id}" if run.reason in ("retry", "recovery") else f"worker {target} --until-idle"
+
+    def _needs_input(self, run: RunRow) -> bool:
+        return run.input in self._damaged or Problem.parse(run.problem or "").code == "E_INVALID_REQUIREMENT"
+
+    @cached_property
+    def _workers(self) -> Workers:
+        return Workers(self._snapshot)
+
+    @cached_property
+    def _ledger_option(self) -> str:
+        return self._snapshot.database.location.option()
+
+    def _load(self, refs: list[str]) -> None:
+        bodies = dict(self._snapshot.rows(_small_bodies, self._bytes_max, refs))
+        for ref in refs:
+            try:
+                if bodies.get(ref, b"") is not None:
+                    self._values[ref] = parse(Artifact.read(ref, bodies.get(ref)).body)
+            except CorruptArtifact as error:
+                self._damaged[ref] = RunError(code=error.code, message=error.message)
+
+    def _state(self, run: RunRow, steps: Mapping[str, Step]) -> RunState:
+        plan = self._definitions.plan(self._snapshot, run.digest)
+        nodes = [self._node(run, node, steps.get(node.id)) for node in plan.nodes if node.id != RESULT]
+        requests: dict[Literal["cancel", "pause", "input", "upgrade"], object] = {
+            "cancel": run.cancel,
+            "pause": run.paused and run.status != "paused",
+            "input": run.next_input,
+            "upgrade": run.next_digest,
+        }
+        error = self._error(run.problem or run.failure) or self._damaged.get(run.result)
+        return RunState(
+            id=run.id,
+            workflow=run.workflow,
+            version=plan.version,
+            digest=run.digest,
+            key=run.key,
+            priority=run.priority,
+            status=run.status,
+            reason=run.reason if run.status == "waiting" else None,
+            next=self.next(run),
+            due_at=None if run.due_ms is None else moment(run.due_ms),
+            requested=[name for name, asked in requests.items() if asked],
+            generation=run.generation,
+            revision=run.revision,
+            input=self._values.get(run.input),
+            input_ref=run.input,
+            result=self._values.get(run.result) if run.status == "succeeded" else None,
+            result_ref=run.result if run.status == "succeeded" else None,
+            error=error,
+            nodes=nodes,
+            created_at=moment(run.created_ms),
+            ended_at=None if run.ended_ms is None else moment(run.ended_ms),
+            total_ms=max(0, (run.ended_ms or self._snapshot.now_ms) - run.created_ms),
+            working_ms=sum(node.working_ms or 0 for node in nodes),
+        )
+
+    def _node(self, run: RunRow, node: NodePlan, step: Step | None) -> NodeState:
+        fields: dict[str, Any] = {"status": "skipped" if run.status == "succeeded" else "pending"}
+        if node.id == run.node:
+            age_ms = run.attempt_started_ms and max(0, self._snapshot.now_ms - run.attempt_started_ms)
+            fields = self._course(run.attempts, run.progress, run.node_started_ms, None, run.worked_ms + (age_ms or 0))
+            status = "running" if run.worker else "waiting" if run.reason else "pending"
+            fields.update(status=status, attempt_ms=age_ms, error=self._error(run.problem))
+            fields.update(evidence=[self._values.get(ref) for ref in _evidence(run.problem)])
+        elif step and not step.basis and (step.finished or run.status != "succeeded"):
+            fields = self._course(step.attempts, step.progress, step.started_ms, step.ended_ms, step.worked_ms)
+            fields.update(status=step.status, output=self._values.get(step.output), output_ref=step.output)
+            fields.update(error=self._error(step.problem) or self._damaged.get(step.output))
+            fields.update(evidence=[self._values.get(ref) for ref in parse(step.evidence or "[]")])
+        return NodeState(id=node.id, title=node.title, kind=node.kind, **fields)
+
+    def _course(
+        self, attempts: int, progress: str | None, started_ms: int | None, ended_ms: int | None, worked_ms: int
+    ) -> dict[str, Any]:
+        if started_ms is None:
+            return {}
+        return {
+            "attempts": attempts,
+            "progress": progress and Progress(**parse(progress)),
+            "started_at": moment(started_ms),
+            "ended_at": ended_ms and moment(ended_ms),
+            "total_ms": max(0, (ended_ms or self._snapshot.now_ms) - started_ms),
+            "working_ms": worked_ms,
+        }
+
+    def _error(self, text: str | None) -> RunError | None:
+        if text is None:
+            return None
+        problem = Problem.parse(text)
+        return RunError(
+            code=problem.code,
+            message=problem.message,
+            node=None if problem.node == RESULT else problem.node,
+            traceback=problem.traceback,
+            evidence=[self._values.get(ref) for ref in problem.evidence],
+        )
+
+
+def _evidence(problem: str | None) -> tuple[str, ...]:
+    return Problem.parse(problem).evidence if problem else ()
+
+
+@Statement
+def _small_bodies(bytes_max: Param, refs: Param) -> sa.ClauseElement:
+    small = sa.case((sa.func.length(artifacts.c.body) <= bytes_max, BODY))
+    return sa.select(artifacts.c.ref, small).where(among(artifacts.c.ref, refs))

@@ -1,0 +1,243 @@
+"""One attempt at one node: give its function what it reads, and turn what it does into an outcome."""
+
+import asyncio
+import contextvars
+import sys
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from ..artifacts import Artifact, CorruptArtifact, as_text
+from ..codec import Codec, codec_of
+from ..definition.plan import RESULT
+from ..definition.wiring import CONTEXT, Wired
+from ..errors import Done, Failure, Transient
+from ..ledger.ledger import Ledger
+from ..ledger.records import RunRow
+from ..ledger.transaction import Transaction
+from ..limits import EVIDENCE_MAX
+from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Skipped, Stopped, Wait
+from ..readback import Unfit
+from ..redaction import storable, summary, trace
+from ..runs.definitions import Definitions, save
+from ..runs.draft import Draft
+from ..runs.inputs import inputs, last_output
+from ..threads import Threads
+from .context import Context
+from .execution import Execution
+
+T = TypeVar("T")
+
+TIMEOUT = "timeout"
+
+_identity = attrgetter("worker", "generation", "node", "attempts")
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the attempts of one worker share."""
+
+    ledger: Ledger
+    definitions: Definitions
+    deps: object
+    loop: asyncio.AbstractEventLoop
+    threads: Threads
+    variables: contextvars.Context
+    on_drained: Callable[["Attempt"], None]
+
+    def now(self) -> float:
+        """Seconds that no setting of the system's clock moves, but a test's clock does."""
+        return time.monotonic() + self.ledger.clock.ahead_ms / 1000
+
+
+class Concluded(BaseException):
+    """Ends the attempt with an outcome that the engine has decided."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+class Attempt:
+    def __init__(self, site: Site, draft: Draft, bodies: Mapping[str, bytes]) -> None:
+        """`bodies` are artifacts that are at hand. The controller loads the others before the launch."""
+        self.site = site
+        self.run = run = draft.run
+        self.steps = draft.steps
+        self.workflow = site.definitions.held[run.digest]
+        self.node = self.workflow.planned(run.node or "")
+        self.plan = draft.plan.node(self.node.id)
+        self.refs = inputs(run, draft.plan, draft.steps, self.plan)
+        self.bodies = {ref: bodies[ref] for ref in (*self.refs.values(), run.input) if ref in bodies}
+        self.unchecked: dict[str, bytes] = {}
+        self.evidence: list[Artifact] = []
+        self.progress: tuple[float, float | None] | None = None
+        self.deadline: float | None = None
+        self.halted: str | None = None
+        self.halted_at = 0.0
+        self.asked_to_stop = False
+        self.saw_stopping = False
+        self.over = False
+        self._outcome: Outcome = Interrupted("its task was cancelled from outside")
+        self.execution = Execution(site.loop, site.threads, site.variables, self._drained)
+
+    def launch(self) -> None:
+        if self.node.timeout is not None:
+            self.deadline = self.site.now() + self.node.timeout
+        self.execution.start(self._main, synchronous=self.node.synchronous)
+
+    def halt(self, cause: str) -> None:
+        """Stop what can be stopped. Whatever the attempt still returns is dropped."""
+        if not self.halted:
+            self.halted, self.halted_at = cause, self.site.now()
+            self.execution.cancel()
+
+    def outcome(self) -> Outcome:
+        if self.halted == TIMEOUT:
+            message = f"Node `{self.node.id}` took more than its {self.node.timeout:g} seconds."
+            return self._stop(TimeoutError(), Problem("E_TIMEOUT", message))
+        if self.halted or self.saw_stopping:
+            # A function that saw `ctx.stopping` may have returned half of its work.
+            return Stopped(self.halted or "asked to stop")
+        return self._outcome
+
+    def progress_text(self) -> str | None:
+        return self.progress and as_text({"done": self.progress[0], "total": self.progress[1]})
+
+    def holds(self, run: RunRow) -> bool:
+        """Whether this is still the attempt that the ledger knows."""
+        return _identity(run) == _identity(self.run)
+
+    def commit(self, change: Callable[[Draft, Transaction], T]) -> Future[T]:
+        """Write in the middle of the attempt. It outlasts storage faults, and raises `LeaseLost` if it is too late."""
+
+        def apply(tx: Transaction) -> T:
+            if not self.holds(run := tx.run(self.run.number)):
+                self.halt("lost lease")
+                raise LeaseLost
+            answer = change(draft := self.site.definitions.draft(tx, run, self.steps), tx)
+            save(tx, draft)
+            return answer
+
+        return self.site.ledger.writer.submit(apply, [self.run.number], patient=True)
+
+    async def call_node(self) -> Any:
+        return await self._call(self.node.body)
+
+    def encode(self, codec: Codec[Any], value: object, what: str) -> Artifact:
+        try:
+            return codec.encode(value)
+        except Unfit as unfit:
+            raise _invalid("E_INVALID_OUTPUT", f"The {what} of node `{self.node.id}` is refused: {unfit}.") from None
+
+    async def _main(self) -> None:
+        if structlog := sys.modules.get("structlog.contextvars"):
+            structlog.bind_contextvars(run=self.run.id, node=self.node.id)
+        try:
+            try:
+                self._outcome = await self._execute()
+            except BaseExceptionGroup as group:  # As a TaskGroup raises.
+                self._outcome = self._classify(_meaning_of(group))
+            except BaseException as error:
+                self._outcome = self._classify(error)
+        except Exception as error:  # A validator of the result or the evidence has thrown.
+            self._outcome = self._classify(error)
+        if self.deadline is not None and self.site.now() > self.deadline:
+            self.halt(TIMEOUT)
+        self.over = True
+
+    async def _execute(self) -> Outcome:
+        if self.node.condition and not await self._call(self.node.condition):
+            return Skipped()
+        return await self.node.executor.execute(self)
+
+    async def _call(self, wired: Wired) -> Any:
+        arguments: dict[str, Any] = {CONTEXT: Context[Any](self)} if wired.wants_context else {}
+        for parameter in wired.parameters:
+            if ref := self.refs[parameter.name]:
+                arguments[parameter.name] = self._read(parameter.name, parameter.codec, ref)
+            elif not parameter.has_default:
+                arguments[parameter.name] = None
+        return await self.execution.call(wired.fn, arguments)
+
+    def _read(self, name: str, codec: Codec[Any], ref: str) -> Any:
+        try:
+            if ref not in self.bodies:
+                self.bodies[ref] = Artifact.read(ref, self.unchecked.get(ref)).body
+            return codec.decode(self.bodies[ref])
+        except CorruptArtifact as error:
+            message = f"Node `{self.node.id}` cannot read `{name}`. {error.message}"
+            raise Concluded(Wait("recovery", Problem(error.code, message))) from None
+        except Unfit as unfit:
+            if ref == self.run.input:
+                self._check_requirement(self.bodies[ref])
+            if self.node.id == RESULT and (step := last_output(self.workflow.plan, self.steps)):
+                message = f"The output of node `{step.node}` is not a result of `{self.run.workflow}`: {unfit}."
+                raise _invalid("E_INVALID_OUTPUT", message) from None
+            raise _invalid("E_INVALID_INPUT", f"Node `{self.node.id}` cannot read `{name}`: {unfit}.") from None
+
+    def _check_requirement(self, body: bytes) -> None:
+        """An input that was replaced without the code at hand met only its schema, and can be replaced again."""
+        try:
+            self.workflow.input.decode(body)
+        except Unfit as unfit:
+            problem = Problem("E_INVALID_REQUIREMENT", storable(f"The run's input is refused: {unfit}."))
+            raise Concluded(Wait("recovery", problem)) from None
+
+    def _classify(self, error: BaseException) -> Outcome:
+        match error:
+            case Concluded():
+                return error.outcome
+            case Done():
+                try:
+                    return Output(self.encode(self.workflow.output, error.result, "`Done` result"), final=True)
+                except Concluded as refusal:
+                    return refusal.outcome
+            case Failure():
+                note = self._keep_evidence(error.evidence)
+                return Failed(Problem(storable(error.code, 200), storable(error.message) + note))
+            case asyncio.CancelledError() if self.execution.cancelled_from_outside():
+                return self._outcome
+            case _:
+                code = "E_TRANSIENT" if self.node.retry.covers(error) else "E_EXCEPTION"
+                message = storable(str(error.message)) if isinstance(error, Transient) else summary(error)
+                return self._stop(error, Problem(code, message, traceback=trace(error)))
+
+    def _stop(self, error: BaseException, problem: Problem) -> Outcome:
+        retry = self.node.retry
+        if retry.covers(error) and self.run.retries < retry.attempts:
+            return Wait("retry", problem, retry.delay_ms(self.run.retries, error))
+        return Failed(problem) if self.node.optional else Wait("recovery", problem)
+
+    def _keep_evidence(self, items: list[Any]) -> str:
+        """A failure is never lost over its evidence: what cannot be kept is named in its message."""
+        room = EVIDENCE_MAX - len(self.evidence)
+        notes: list[str] = []
+        if len(items) > room:
+            notes.append(f"{len(items) - room:,} evidence items past the limit of {EVIDENCE_MAX} were left out")
+        for number, item in enumerate(items[:room], 1):
+            try:
+                self.evidence.append(codec_of(Any).encode(item))
+            except Unfit as unfit:
+                notes.append(f"evidence item {number} was left out: {unfit}")
+        return storable(f" ({'; '.join(notes)})") if notes else ""
+
+    def _drained(self) -> None:
+        self.over = True
+        self.site.on_drained(self)
+
+
+class LeaseLost(Exception):
+    """Another worker has taken the run."""
+
+
+def _invalid(code: str, message: str) -> Concluded:
+    return Concluded(Failed(Problem(code, storable(message))))
+
+
+def _meaning_of(group: BaseExceptionGroup[BaseException]) -> BaseException:
+    """The first error of a group whose errors are all of one type; otherwise the group."""
+    errors = [_meaning_of(each) if isinstance(each, BaseExceptionGroup) else each for each in group.exceptions]  # pyright: ignore
+    return errors[0] if len({type(each) for each in errors}) == 1 else group

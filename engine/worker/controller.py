@@ -1,0 +1,269 @@
+"""The scheduler: it shares the writer's commits, and in each one ends the attempts that are over and starts the next."""
+
+import asyncio
+import contextvars
+import math
+import os
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from ..ledger.ledger import Ledger
+from ..ledger.records import RunRow
+from ..ledger.transaction import Transaction
+from ..log import logger
+from ..outcomes import Failed, Interrupted, Outcome, Output, Stopped, Wait
+from ..processes import KILL_SECONDS, TERMINATE_SECONDS, ProcessId
+from ..runs.definitions import Definitions, save
+from ..runs.draft import Draft
+from ..runs.leases import Lease, abandon, drained, families, give_up
+from ..runs.transitions import begin, conclude
+from ..threads import Threads
+from .attempt import Attempt, Site
+from .claims import choose, undrained
+from .upkeep import Survey, Upkeep
+from .watch import DRAIN_NOTICE_SECONDS, steer, watch
+
+LOOK_SECONDS = 0.5
+HAND_OVER_SECONDS = 3.0
+RENEWALS_PER_LEASE = 6
+
+
+@dataclass
+class Round:
+    """What one transaction has decided. It takes effect in memory only after the commit."""
+
+    ended: list[Attempt]
+    begun: list[Attempt] = field(default_factory=list[Attempt])
+    lease: Lease | None = None
+    survey: Survey | None = None
+    queued: set[str] = field(default_factory=set[str])
+
+
+class Controller:
+    """All of its state belongs to the writer's thread; other threads set a flag and wake that thread."""
+
+    def __init__(
+        self, ledger: Ledger, held: Definitions, deps: object, *, concurrency: int, lease_seconds: float
+    ) -> None:
+        self.id = secrets.token_hex(6)
+        self.only_runs: frozenset[int] | None = None
+        self.active: dict[int, Attempt] = {}
+        self.survey = Survey()
+        self.due_ms = math.inf
+        self.hurried = False
+        self._ledger = ledger
+        self._held = held
+        self._concurrency = concurrency
+        self._lease_seconds = lease_seconds
+        self._process = ProcessId.of(os.getpid())
+        self._threads = Threads("remit-node")
+        self._site = Site(
+            ledger, held, deps, asyncio.get_running_loop(), self._threads, contextvars.copy_context(), self._on_drained
+        )
+        self._drained: deque[Attempt] = deque()
+        self._round = Round([])
+        self._lease = Lease(self.id, self._process, {}, None, 0)
+        self._queued: set[str] = set()
+        self._ending_leftovers: set[int] = set()
+        self._look_at = self._renew_at = 0.0
+        self._noticed = self._stopping = self._left = False
+        self._quiet = threading.Event()
+
+    def idle_seconds(self) -> float:
+        if self._left:
+            return math.inf
+        return 0 if self._drained or self._noticed else min(self._look_at, self._renew_at) - self._site.now()
+
+    def notice(self) -> None:
+        self._noticed = True
+
+    def runs(self) -> Iterable[int]:
+        self._round = Round([self._drained[n] for n in range(len(self._drained))], queued=set(self._queued))
+        return [attempt.run.number for attempt in self._round.ended]
+
+    def work(self, tx: Transaction) -> None:
+        if self._left:
+            return
+        round, now, lease = self._round, self._site.now(), self._lease
+        if self._noticed:
+            self._noticed, self._look_at = False, 0
+        if self._site.loop.is_closed():
+            self._stopping = True
+        offer_changed = lease.digests is not self._held.held or lease.only_runs is not self.only_runs
+        # A lease that may have lapsed is renewed before anything is claimed under it.
+        if offer_changed or now >= self._renew_at or tx.wall_ms > lease.until_ms - self._lease_seconds * 500:
+            lease = round.lease = self._renew(tx)
+        for attempt in round.ended:
+            self._conclude(tx, attempt)
+        if offer_changed or now >= self._look_at:
+            settled = {attempt.run.number for attempt in (*round.ended, *round.begun)}
+            watch(tx, self._site, lease, self.active, settled, stopping=self._stopping)
+            round.survey = Survey() if self._stopping else Upkeep(tx, self._held, lease).run()
+            round.queued = set(round.survey.queued)
+        round.queued.update(run.digest for run in tx.saved.values() if run.status == "queued" and lease.covers(run))
+        if round.queued and not self._stopping:
+            self._claim(tx, lease)
+        self._load_inputs(tx)
+        tx.after.append(lambda: self._committed(round, tx, now))
+
+    async def look(self) -> Survey:
+        """Do a round of upkeep now."""
+        await self._ledger.write(lambda _: self.notice())
+        return self.survey
+
+    async def is_idle(self) -> bool:
+        """True if no run of the held workflows is going on, here or elsewhere, or will by itself."""
+        if self.active:
+            return False
+        survey = await self.look()
+        return not (self.active or survey.going_on or self._ending_leftovers or self.due_ms < math.inf)
+
+    def drain(self, grace_seconds: float) -> None:
+        """Start nothing more, let the attempts in flight finish for that long, then halt them. It blocks."""
+        self._stopping = True
+        self._wait_quiet(grace_seconds, lambda: self.hurried)
+        attempts = list(self.active.values())
+        for attempt in attempts:
+            attempt.halt("shutdown")
+        if attempts:
+            patient = any(attempt.execution.can_be_ended for attempt in attempts)
+            self._wait_quiet(TERMINATE_SECONDS + KILL_SECONDS if patient else DRAIN_NOTICE_SECONDS, lambda: False)
+
+    def hand_over(self) -> None:
+        """Give up the lease, with every attempt that is still in flight. It blocks."""
+
+        def leave(tx: Transaction) -> None:
+            for attempt in self.active.values():
+                if attempt.holds(run := tx.run(attempt.run.number)):
+                    abandon(draft := self._held.draft(tx, run, attempt.steps), Stopped("shutdown"))
+                    save(tx, draft)
+            give_up(tx, self.id)
+            self._left = True
+
+        if not self._left and not self._ledger.writer.refusal:
+            self._ledger.write_by(HAND_OVER_SECONDS, leave)
+
+    def close_threads(self) -> None:
+        self._threads.close(0.05 if self.active else 1)
+
+    def _wait_quiet(self, seconds: float, give_in: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + seconds
+        self.notice()
+        self._ledger.writer.wake()
+        while not (self._ledger.writer.refusal or self._left or self._quiet.wait(0.02)):
+            if give_in() or time.monotonic() > deadline:
+                return
+
+    def _renew(self, tx: Transaction) -> Lease:
+        held = self._held.held
+        self._held.register(tx)
+        lease = Lease(self.id, self._process, held, self.only_runs, tx.wall_ms + round(self._lease_seconds * 1000))
+        lease.put(tx)
+        return lease
+
+    def _conclude(self, tx: Transaction, attempt: Attempt) -> None:
+        if not attempt.holds(run := tx.run(attempt.run.number)):
+            return
+        draft = self._held.draft(tx, run, attempt.steps)
+        draft.run.progress, draft.run.processes = attempt.progress_text(), None
+        outcome = attempt.outcome()
+        conclude(draft, outcome, attempt.evidence)
+        if not isinstance(outcome, Output):
+            tx.after.append(lambda: _report(attempt.run, outcome))
+        # A run keeps its slot from one node to the next.
+        going_on = not isinstance(outcome, Interrupted) and not self._stopping and draft.run.digest in self._held.held
+        if draft.run.status == "queued" and going_on:
+            self._begin(draft, attempt.bodies | dict(draft.artifacts))
+        save(tx, draft)
+
+    def _begin(self, draft: Draft, bodies: dict[str, bytes]) -> None:
+        begin(draft, self.id)
+        self._round.begun.append(Attempt(self._site, draft, bodies))
+
+    def _claim(self, tx: Transaction, lease: Lease) -> None:
+        round = self._round
+        ended = set(round.ended)
+        busy = [attempt.run for attempt in (*self.active.values(), *round.begun) if attempt not in ended]
+        if len(busy) < self._concurrency:
+            chosen = choose(tx, lease, round.queued, busy, self._concurrency - len(busy))
+            steps = tx.steps(run for run in chosen if run.revision > 1)
+            for run in chosen:
+                self._begin(draft := self._held.draft(tx, run, steps.get(run.number, {})), {})
+                save(tx, draft)
+
+    def _load_inputs(self, tx: Transaction) -> None:
+        begun = self._round.begun
+        wanted = [(each, ref) for each in begun for ref in each.refs.values() if ref and ref not in each.bodies]
+        bodies = tx.bodies({ref for _, ref in wanted}) if wanted else {}
+        for attempt, ref in wanted:
+            if ref in bodies:
+                attempt.unchecked[ref] = bodies[ref]
+
+    def _committed(self, round: Round, tx: Transaction, began: float) -> None:
+        for attempt in round.ended:
+            self._drained.popleft()
+            del self.active[attempt.run.number]
+        self._queued = round.queued
+        if round.lease:
+            self._lease, self._renew_at = round.lease, began + self._lease_seconds / RENEWALS_PER_LEASE
+        if round.survey:
+            self.survey, self._look_at, self.due_ms = round.survey, began + LOOK_SECONDS, round.survey.due_ms
+            for run in round.survey.leftovers:
+                self._end_leftovers(run)
+        for run in tx.saved.values():
+            if (attempt := self.active.get(run.number)) is not None:
+                steer(attempt, run, stopping=self._stopping)
+                self._plan_look(attempt)
+            elif run.status == "waiting" and run.due_ms is not None and self._lease.covers(run):
+                self.due_ms = min(self.due_ms, run.due_ms)
+        for attempt in round.begun:
+            self.active[attempt.run.number] = undrained[attempt.run.id] = attempt
+            attempt.launch()
+        for attempt in self.active.values() if round.survey else round.begun:
+            self._plan_look(attempt)
+        self._look_at = min(self._look_at, began + (self.due_ms - tx.now_ms) / 1000)
+        if self._stopping and not self.active:
+            self._quiet.set()
+
+    def _plan_look(self, attempt: Attempt) -> None:
+        if not attempt.halted:
+            self._look_at = min(self._look_at, attempt.deadline or math.inf)
+        elif self._site.now() < attempt.halted_at + DRAIN_NOTICE_SECONDS:
+            self._look_at = min(self._look_at, attempt.halted_at + DRAIN_NOTICE_SECONDS)
+
+    def _on_drained(self, attempt: Attempt) -> None:
+        undrained.pop(attempt.run.id, None)
+        self._drained.append(attempt)
+        self._ledger.writer.wake()
+
+    def _end_leftovers(self, run: RunRow) -> None:
+        def note(tx: Transaction, dead: list[str]) -> None:
+            drained(draft := self._held.draft(tx, tx.run(run.number)), dead)
+            save(tx, draft)
+
+        def end() -> None:
+            try:
+                if dead := [family.mark for family in families(run) if family.end() == "dead"]:
+                    self._ledger.writer.submit(lambda tx: note(tx, dead), [run.number]).result()
+            finally:
+                self._ending_leftovers.discard(run.number)
+
+        if run.number not in self._ending_leftovers:
+            self._ending_leftovers.add(run.number)
+            self._threads.submit(end)
+
+
+def _report(run: RunRow, outcome: Outcome) -> None:
+    if isinstance(outcome, Failed | Wait):
+        log = logger(run=run.id, workflow=run.workflow, node=run.node, attempt=run.attempts)
+        problem = outcome.problem
+        if isinstance(outcome, Failed):
+            log.warning("node failed", code=problem.code, error=problem.message)
+        elif outcome.delay_ms is not None:
+            log.info("node will be retried", seconds=outcome.delay_ms / 1000, error=problem.message)
+        else:
+            log.warning(f"node waits for {outcome.reason}", code=problem.code, error=problem.message)

@@ -1,0 +1,81 @@
+"""The parts of an open host, put together and taken apart in order."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from ..engine.ledger.ledger import Ledger
+from ..engine.ledger.location import Location
+from ..engine.ledger.writer import Clock, Probe
+from ..engine.runs.definitions import Definitions
+from ..engine.threads import in_thread
+from ..engine.worker.controller import Controller
+
+
+@dataclass
+class Settings:
+    """What a host was given. The command line and the test kit adjust it before the host opens."""
+
+    ledger: str | None
+    deps: object
+    create: bool
+    worker: bool
+    concurrency: int
+    grace: float
+    lease: float
+    only_runs: frozenset[int] | None = None
+    clock: Clock = field(default_factory=Clock)
+    probe: Probe | None = None
+
+
+class Assembly:
+    def __init__(self, settings: Settings, definitions: Definitions, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.definitions = definitions
+        self.controller: Controller | None = None
+        self._grace = settings.grace
+        self._handing_over = threading.Lock()
+        ledger.writer.probe = settings.probe
+        if settings.worker:
+            self.controller = Controller(
+                ledger, definitions, settings.deps, concurrency=settings.concurrency, lease_seconds=settings.lease
+            )
+            self.controller.only_runs = settings.only_runs
+
+    @classmethod
+    async def open(cls, settings: Settings, definitions: Definitions, *, starting_work: bool) -> "Assembly":
+        location = Location.find(settings.ledger)
+        create = settings.create or (starting_work and not location.named)
+        ledger = await in_thread(lambda: Ledger(location, settings.clock, create=create), abandoned=Ledger.close)
+        definitions.forget_ledger()
+        return cls(settings, definitions, ledger)
+
+    async def begin_work(self) -> None:
+        """Returns once the runs of dead workers have been taken back."""
+        if self.controller:
+            self.ledger.writer.resident = self.controller
+            await self.controller.look()
+
+    def hand_over(self) -> None:
+        """Stop executing, and leave every run for another worker. It blocks."""
+        if (controller := self.controller) and self.ledger.writer.resident:
+            with self._handing_over:
+                _try_all([lambda: controller.drain(self._grace), controller.hand_over])
+
+    def close(self) -> None:
+        """It blocks."""
+        if not self.ledger.inherited:
+            threads = [self.controller.close_threads] if self.controller else []
+            _try_all([self.hand_over, self.ledger.close_writer, *threads, self.ledger.close_reader])
+
+
+def _try_all(steps: Iterable[Callable[[], object]]) -> None:
+    """A step that fails does not keep the later ones from being tried."""
+    errors: list[Exception] = []
+    for step in steps:
+        try:
+            step()
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        raise errors[0] if len(errors) == 1 else ExceptionGroup("the host did not close cleanly", errors)

@@ -1,0 +1,199 @@
+"""The host: what a program opens to start, execute and read runs."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from ..engine import Check, Page, RemitError, Run, RunState, Workflow
+from ..engine.artifacts import parse
+from ..engine.definition.target import target_of
+from ..engine.digest import Registry
+from ..engine.errors import bad_definition
+from ..engine.ledger.records import RunRow
+from ..engine.limits import checked_int, checked_seconds
+from ..engine.log import logger
+from ..engine.runs.catalog import Start, find_artifact, find_run, list_runs
+from ..engine.runs.cutover import check
+from ..engine.runs.definitions import Definitions
+from ..engine.threads import in_thread
+from . import sigterm
+from .assembly import Assembly, Settings
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+_IDLE_POLL_SECONDS = 0.05
+
+
+class Host(Registry):
+    """It does no I/O until `async with`.
+
+    `ledger` is a path or a PostgreSQL URL, and must exist unless `create` is true. A `worker` resumes the unfinished
+    runs of its workflows, `concurrency` at a time. On closing it gives nodes `grace` seconds to finish. Another
+    machine takes its runs if it is silent for `lease` seconds.
+    """
+
+    def __init__(
+        self,
+        ledger: str | os.PathLike[str] | None = None,
+        *,
+        workflows: Iterable[Workflow[Any, Any]] = (),
+        deps: object = None,
+        create: bool = False,
+        worker: bool = True,
+        concurrency: int = 100,
+        grace: float = 5.0,
+        lease: float = 30.0,
+    ) -> None:
+        self.settings = Settings(
+            ledger=None if ledger is None else os.fspath(ledger),
+            deps=deps,
+            create=create,
+            worker=worker,
+            concurrency=checked_int("`concurrency`", concurrency, 1, 100_000),
+            grace=checked_seconds("`grace`", grace, 0),
+            lease=checked_seconds("`lease`", lease, 0.1),
+        )
+        if isinstance(workflows, Workflow):
+            raise bad_definition("`workflows` takes a list.", f"Write `workflows=[…]` around `{workflows.id}`.")
+        self.definitions = Definitions()
+        self.definitions.target = _making_module()
+        for workflow in workflows:
+            self.definitions.hold(workflow)
+        self._assembly: Assembly | None = None
+        self._entered = False
+        self._opening = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        if self._entered:
+            if self._assembly:
+                self._assembly.ledger.check()
+            raise RemitError("E_STATUS", "This host is open already.", "Enter it once, and share it while it is open.")
+        self._entered, self._opening = True, asyncio.Lock()
+        try:
+            await self._open()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await in_thread(self.close)
+        finally:
+            sigterm.uninstall()
+
+    def close(self) -> None:
+        """What leaving `async with` does, but blocking: `async` nodes cannot finish if this holds up their loop."""
+        self._entered = False
+        if assembly := self._assembly:
+            try:
+                assembly.close()
+            finally:
+                self._assembly = None
+                sigterm.remove(assembly.hand_over)
+
+    async def start(
+        self, workflow: Workflow[In, Out], input: In | Any = None, key: str | None = None, priority: int = 0
+    ) -> Run[Out]:
+        """Gives the run once it is on disk. A workflow's `key` always gives the same run; higher priorities go first."""
+        return await self.submit(Start.of(self.definitions.know(workflow), input, key, priority))
+
+    async def submit(self, start: Start) -> Run[Any]:
+        """Start a run from a request that has been checked."""
+        assembly = await self.assembly(starting_work=True)
+        self.definitions.hold(start.workflow)
+        row, new = await assembly.ledger.write(partial(start.apply, self.definitions))
+        if not new:
+            log = logger(run=row.id, workflow=row.workflow, key=row.key, status=row.status)
+            log.info("picked up an existing run", code_changed=row.digest != start.workflow.digest)
+        return self._handle(assembly, row)
+
+    async def run(
+        self, id: str | None = None, *, workflow: Workflow[Any, Any] | str | None = None, key: str | None = None
+    ) -> Run[Any]:
+        """The run with this id or unique prefix, or with this workflow and key."""
+        assembly = await self.assembly()
+        row = await assembly.ledger.read(lambda snapshot: find_run(snapshot, id, _id_of(workflow), key))
+        return self._handle(assembly, row)
+
+    async def runs(
+        self,
+        *,
+        workflow: Workflow[Any, Any] | str | None = None,
+        status: str | None = None,
+        reason: str | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> Page[RunState]:
+        """Newest first. Values over 16 KiB are left out; `run.state()` has them."""
+        filters = {"workflow": _id_of(workflow), "status": status, "reason": reason}
+        ledger = (await self.assembly()).ledger
+        return await ledger.read(lambda snapshot: list_runs(snapshot, self.definitions, filters, limit, cursor))
+
+    async def artifact(self, ref: str) -> Any:
+        """The JSON value with this reference or unique prefix."""
+        ledger = (await self.assembly()).ledger
+        return parse((await ledger.read(lambda snapshot: find_artifact(snapshot, ref))).body)
+
+    async def check(self) -> Check:
+        """Which definitions the unfinished runs of this host's workflows need, and whether it holds them."""
+        return await (await self.assembly()).ledger.read(lambda snapshot: check(snapshot, self.definitions))
+
+    async def work(self, *, until_idle: bool = False) -> None:
+        """Wait while the host executes runs: for ever, or until all that are left wait for someone."""
+        assembly = await self.assembly()
+        if assembly.controller is None:
+            raise RemitError("E_STATUS", "This host executes nothing.", "Open it with `worker=True`.")
+        while not (until_idle and await assembly.controller.is_idle()):
+            await asyncio.sleep(_IDLE_POLL_SECONDS if until_idle else 1)
+            assembly.ledger.check()
+            if until_idle:
+                assembly.ledger.writer.raise_lasting_fault()
+
+    async def assembly(self, *, starting_work: bool = False) -> Assembly:
+        """The open host's parts."""
+        if self._assembly is None:
+            if not self._entered:
+                raise RemitError("E_CLOSED", "The host is not open.", "Use it inside `async with host:`.")
+            async with self._opening:
+                if self._assembly is None:
+                    self._assembly = await Assembly.open(self.settings, self.definitions, starting_work=starting_work)
+        return self._assembly
+
+    async def _open(self) -> None:
+        try:
+            assembly = await self.assembly(starting_work=self.settings.worker)
+        except RemitError as error:
+            # A host that only commands leaves the default ledger to be made by its first `start`.
+            if error.code == "E_NO_LEDGER" and self.settings.ledger is None and not os.environ.get("REMIT_LEDGER"):
+                return
+            raise
+        if assembly.controller:
+            sigterm.add(assembly.hand_over)
+            resumes = not assembly.ledger.created and self.settings.only_runs is None
+            needed = (await self.check()).definitions if resumes else []
+            await assembly.begin_work()
+            if count := sum(each.runs for each in needed if each.held):
+                logger().info("resuming unfinished runs", count=count)
+            for each in (each for each in needed if not each.held):
+                log = logger(workflow=each.workflow, count=each.runs)
+                log.warning("unfinished runs need another version of the code", changes=each.changes)
+
+    def _handle(self, assembly: Assembly, row: RunRow) -> Run[Any]:
+        return Run(assembly.ledger, self.definitions, row)
+
+
+def _id_of(workflow: Workflow[Any, Any] | str | None) -> str | None:
+    return workflow.id if isinstance(workflow, Workflow) else workflow
+
+
+def _making_module() -> str | None:
+    """The module whose top level is making a host, if that is where it is made."""
+    frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return target_of(frame.f_globals) if frame.f_code.co_name == "<module>" else None

@@ -1,0 +1,72 @@
+"""Every test that asks for a ledger runs on SQLite and on PostgreSQL."""
+
+import asyncio
+import os
+import uuid
+
+import pytest
+
+from remit.host import Host
+from support import Project
+
+SERVER = os.environ.get("REMIT_TEST_POSTGRESQL")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not SERVER:
+        terminalreporter.write_line("No PostgreSQL server was found, so that half of the tests was skipped.")
+
+
+@pytest.fixture(autouse=True)
+def no_ambient_ledger(monkeypatch):
+    monkeypatch.delenv("REMIT_LEDGER", raising=False)
+
+
+@pytest.fixture
+def empty_postgresql():
+    """A URL whose search path is a new, empty schema."""
+    if not SERVER:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("REMIT_TEST_POSTGRESQL names no server")
+    import psycopg
+
+    schema = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(SERVER, autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {schema}")
+        yield f"{SERVER}{'&' if '?' in SERVER else '?'}application_name={schema}&options=-csearch_path%3D{schema}"
+        connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def empty_place(request, tmp_path):
+    """Where a ledger can be made."""
+    return str(tmp_path / "ledger.db") if request.param == "sqlite" else request.getfixturevalue("empty_postgresql")
+
+
+@pytest.fixture
+def ledger(empty_place):
+    async def create():
+        async with Host(empty_place, create=True, worker=False):
+            pass
+
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        runner.run(create())
+    return empty_place
+
+
+@pytest.fixture
+def remit_ledger(ledger):
+    return ledger
+
+
+@pytest.fixture
+def project(tmp_path, ledger):
+    """A user's folder, with REMIT_LEDGER set."""
+    with Project(tmp_path / "project", ledger) as project:
+        yield project
+
+
+@pytest.fixture
+def bare_project(tmp_path):
+    """A user's folder with no ledger."""
+    with Project(tmp_path / "project", None) as project:
+        yield project
