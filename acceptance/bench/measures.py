@@ -1,0 +1,107 @@
+"""What the benchmark measures; a new measure is a trial and one entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import work
+from bench import Bench
+from speed import WARM_UP_RUNS
+
+PEERS = {"dbos": "DBOS", "langgraph": "LangGraph"}
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    figure: str
+    unit: str
+    times_better: float | None = None
+    at_most: float | None = None
+    more_is_better: bool = False
+    ours: str = "remit"
+    against: tuple[str, ...] = tuple(PEERS)
+
+
+@dataclass(frozen=True)
+class Measure:
+    take: Callable[[Bench], dict]
+    rows: list[Row]
+    engines: tuple[str, ...] = ("remit", *PEERS)
+    rounds: int = 3
+    # Each peer tries them all in the first round, and keeps the best by the first row.
+    peer_threads: tuple[int | None, ...] = (None,)
+
+
+def catalog(quick: bool) -> dict[str, Measure]:
+    threads = (2,) if quick else (1, 2, 8)
+    return {
+        "latency": latency("small", "One run", 20 if quick else 100, times_better=2),
+        "throughput": throughput(100 if quick else 500, threads),
+        "text": latency("text", "One run, 100 KB of text", 5 if quick else 30, times_better=1.5),
+        "records": latency("records", "One run, 100 KB in 1,800 records", 5 if quick else 20, times_better=1.5),
+        "recovery": recovery(40 if quick else 200, threads),
+        "start": start(),
+        "memory": memory(*((200, 2_000) if quick else (1_000, 100_000))),
+        "size": size(200 if quick else 1_000),
+    }
+
+
+def latency(shape: str, label: str, runs: int, times_better: float) -> Measure:
+    def take(bench: Bench) -> dict:
+        return bench.time("latency", shape=shape, runs=runs)
+
+    row = Row(label, "ms", "ms", times_better)
+    if shape != "small":
+        return Measure(take, [row])
+    blocking = Row(f"{label}, through `BlockingHost`", "ms", "ms", ours="blocking")
+    return Measure(take, [row, blocking], engines=("remit", "blocking", *PEERS))
+
+
+def throughput(runs: int, threads: tuple[int, ...]) -> Measure:
+    row = Row(f"{runs} runs at once", "nodes_per_s", "nodes/s", times_better=8, more_is_better=True)
+    return Measure(lambda bench: bench.time("throughput", runs=runs), [row], peer_threads=threads)
+
+
+def recovery(runs: int, threads: tuple[int, ...]) -> Measure:
+    def take(bench: Bench) -> dict:
+        bench.kill_midway(runs)
+        moments = bench.time("recover", runs=runs)
+        return {"whole": moments["finished"], "after_imports": moments["finished"] - moments["imported"]}
+
+    rows = [
+        Row(f"Finishing {runs} runs after a kill", "whole", "s", times_better=2),
+        Row("The same, without start-up and imports", "after_imports", "s"),
+    ]
+    return Measure(take, rows, peer_threads=threads)
+
+
+def start() -> Measure:
+    row = Row("Import to first result", "finished", "s", times_better=1, against=("dbos",))
+    return Measure(lambda bench: bench.time("first_result"), [row])
+
+
+def memory(few: int, many: int) -> Measure:
+    def take(bench: Bench) -> dict:
+        figures = {}
+        for runs in (few, many):
+            part = bench.apart(str(runs))
+            part.call("memory.enqueue", runs=runs)
+            figures[f"queued_{runs}"] = part.call("memory.finish_queued")["mb"]
+            figures[f"finished_{runs}"] = part.call("memory.read_finished", runs=runs)["mb"]
+        growth = max(figures[f"{kind}_{many}"] - figures[f"{kind}_{few}"] for kind in ("queued", "finished"))
+        return figures | {"growth": growth}
+
+    rows = [
+        *(Row(f"Peak memory, finishing {n:,} queued runs", f"queued_{n}", "MB", at_most=80) for n in (few, many)),
+        *(Row(f"Peak memory, reading {n:,} finished runs", f"finished_{n}", "MB", at_most=80) for n in (few, many)),
+        Row(f"Larger growth of the two, {few:,} to {many:,} runs", "growth", "MB", at_most=10),
+    ]
+    return Measure(take, rows, engines=("remit",), rounds=1)
+
+
+def size(runs: int) -> Measure:
+    def take(bench: Bench) -> dict:
+        bench.time("throughput", runs=runs)
+        return {"bytes": bench.ledger_bytes() / ((runs + WARM_UP_RUNS) * work.NODES)}
+
+    return Measure(take, [Row("Ledger size for each small node", "bytes", "B", at_most=600)], ("remit",), rounds=1)
