@@ -98,7 +98,7 @@ def codec_of(annotation: Any) -> Codec[Any]:
 def _invalid(error: ValidationError) -> Unfit:
     # Without the offending values, which may be secrets.
     first, *others = error.errors(include_input=False, include_url=False)
-    problem = f"is invalid: {first['msg']}"
+    problem = "is missing" if first["type"] == "missing" else f"is invalid: {first['msg']}"
     problem += "".join(f"; `{path_text(each['loc'])}`: {each['msg']}" for each in others[: _PROBLEMS_SHOWN - 1])
     if len(others) >= _PROBLEMS_SHOWN:
         problem += f"; and {len(others) - _PROBLEMS_SHOWN + 1:,} more"

@@ -1,7 +1,6 @@
 """What remit raises to its callers, and what a node raises to remit."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 
@@ -33,9 +32,7 @@ class Failure(Exception):
         super().__init__(code, message)
         self.code = str(code)
         self.message = str(message)
-        items: Iterable[Any] = [] if evidence is None else [evidence]
-        if isinstance(evidence, list | tuple):
-            items = evidence  # pyright: ignore[reportUnknownVariableType]
+        items: Any = evidence if type(evidence) in (list, tuple) else [] if evidence is None else [evidence]
         self.evidence: list[Any] = list(items)
 
     def __str__(self) -> str:

@@ -83,10 +83,10 @@ def find_largest(data: object, size: int) -> Unfit:
     """The refusal of JSON data that is too large, naming the field that holds most of it."""
     path: Path = ()
     while members := _members(data):
-        key = max(members, key=lambda key: len(canonical(members[key])))
-        if len(canonical(members[key])) <= size // 2:
+        key, part = max(members.items(), key=lambda item: len(canonical(item[1])))
+        if len(canonical(part)) <= size // 2:
             break
-        path, data = (*path, key), members[key]
+        path, data = (*path, key), part
     return Unfit(path, f"is too large: the whole is {size:,} bytes of JSON, and the limit is {VALUE_BYTES_MAX:,}")
 
 

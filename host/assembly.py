@@ -3,13 +3,17 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
 from ..engine.ledger.writer import Clock, Probe
+from ..engine.log import logger
+from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
 from ..engine.threads import in_thread
 from ..engine.worker.controller import Controller
+from . import sigterm
 
 
 @dataclass
@@ -52,9 +56,18 @@ class Assembly:
 
     async def begin_work(self) -> None:
         """Returns once the runs of dead workers have been taken back."""
-        if self.controller:
-            self.ledger.writer.resident = self.controller
-            await self.controller.look()
+        if not (controller := self.controller):
+            return
+        resumes = not self.ledger.created and controller.only_runs is None
+        needed = (await self.ledger.read(partial(check, held=self.definitions))).definitions if resumes else []
+        sigterm.add(self.hand_over)
+        self.ledger.writer.resident = controller
+        await controller.look()
+        if count := sum(each.runs for each in needed if each.held):
+            logger().info("resuming unfinished runs", count=count)
+        for each in (each for each in needed if not each.held):
+            log = logger(workflow=each.workflow, count=each.runs, changes=each.changes)
+            log.warning("unfinished runs need another version of the code; see `remit check`")
 
     def hand_over(self) -> None:
         """Stop executing, and leave every run for another worker. It blocks."""
@@ -64,6 +77,7 @@ class Assembly:
 
     def close(self) -> None:
         """It blocks."""
+        sigterm.remove(self.hand_over)
         if not self.ledger.inherited:
             threads = [self.controller.close_threads] if self.controller else []
             _try_all([self.hand_over, self.ledger.close_writer, *threads, self.ledger.close_reader])

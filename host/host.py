@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ..engine import Check, Page, RemitError, Run, RunState, Workflow
@@ -12,8 +13,9 @@ from ..engine.artifacts import parse
 from ..engine.definition.target import target_of
 from ..engine.digest import Registry
 from ..engine.errors import bad_definition
+from ..engine.ledger.location import Location
 from ..engine.ledger.records import RunRow
-from ..engine.limits import checked_int, checked_seconds
+from ..engine.limits import CONCURRENCY_MAX, checked_int, checked_seconds
 from ..engine.log import logger
 from ..engine.runs.catalog import Start, find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
@@ -53,7 +55,7 @@ class Host(Registry):
             deps=deps,
             create=create,
             worker=worker,
-            concurrency=checked_int("`concurrency`", concurrency, 1, 100_000),
+            concurrency=checked_int("`concurrency`", concurrency, 1, CONCURRENCY_MAX),
             grace=checked_seconds("`grace`", grace, 0),
             lease=checked_seconds("`lease`", lease, 0.1),
         )
@@ -63,18 +65,22 @@ class Host(Registry):
         self.definitions.target = _making_module()
         for workflow in workflows:
             self.definitions.hold(workflow)
-        self._assembly: Assembly | None = None
+        self.opened: Assembly | None = None
         self._entered = False
         self._opening = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         if self._entered:
-            if self._assembly:
-                self._assembly.ledger.check()
+            if self.opened:
+                self.opened.ledger.check()
             raise RemitError("E_STATUS", "This host is open already.", "Enter it once, and share it while it is open.")
+        settings = self.settings
+        serves_all = settings.worker and settings.only_runs is None
+        location = Location.find(settings.ledger)
         self._entered, self._opening = True, asyncio.Lock()
         try:
-            await self._open()
+            if serves_all or settings.create or location.named or Path(location.address).exists():
+                await self.assembly(starting_work=serves_all)
         except BaseException:
             await self.__aexit__()
             raise
@@ -89,17 +95,16 @@ class Host(Registry):
     def close(self) -> None:
         """What leaving `async with` does, but blocking: `async` nodes cannot finish if this holds up their loop."""
         self._entered = False
-        if assembly := self._assembly:
+        if assembly := self.opened:
             try:
                 assembly.close()
             finally:
-                self._assembly = None
-                sigterm.remove(assembly.hand_over)
+                self.opened = None
 
     async def start(
         self, workflow: Workflow[In, Out], input: In | Any = None, key: str | None = None, priority: int = 0
     ) -> Run[Out]:
-        """Gives the run once it is on disk. A workflow's `key` always gives the same run; higher priorities go first."""
+        """Gives the run once it is on disk. A workflow's `key` always gives the same run. High priorities go first."""
         return await self.submit(Start.of(self.definitions.know(workflow), input, key, priority))
 
     async def submit(self, start: Start) -> Run[Any]:
@@ -155,33 +160,15 @@ class Host(Registry):
                 assembly.ledger.writer.raise_lasting_fault()
 
     async def assembly(self, *, starting_work: bool = False) -> Assembly:
-        """The open host's parts."""
-        if self._assembly is None:
+        """The open host's parts. Only `starting_work` creates the default ledger."""
+        if self.opened is None:
             if not self._entered:
                 raise RemitError("E_CLOSED", "The host is not open.", "Use it inside `async with host:`.")
             async with self._opening:
-                if self._assembly is None:
-                    self._assembly = await Assembly.open(self.settings, self.definitions, starting_work=starting_work)
-        return self._assembly
-
-    async def _open(self) -> None:
-        try:
-            assembly = await self.assembly(starting_work=self.settings.worker)
-        except RemitError as error:
-            # A host that only commands leaves the default ledger to be made by its first `start`.
-            if error.code == "E_NO_LEDGER" and self.settings.ledger is None and not os.environ.get("REMIT_LEDGER"):
-                return
-            raise
-        if assembly.controller:
-            sigterm.add(assembly.hand_over)
-            resumes = not assembly.ledger.created and self.settings.only_runs is None
-            needed = (await self.check()).definitions if resumes else []
-            await assembly.begin_work()
-            if count := sum(each.runs for each in needed if each.held):
-                logger().info("resuming unfinished runs", count=count)
-            for each in (each for each in needed if not each.held):
-                log = logger(workflow=each.workflow, count=each.runs)
-                log.warning("unfinished runs need another version of the code", changes=each.changes)
+                if self.opened is None:
+                    self.opened = await Assembly.open(self.settings, self.definitions, starting_work=starting_work)
+                    await self.opened.begin_work()
+        return self.opened
 
     def _handle(self, assembly: Assembly, row: RunRow) -> Run[Any]:
         return Run(assembly.ledger, self.definitions, row)

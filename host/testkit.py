@@ -65,7 +65,7 @@ class KitHost(Host):
 
     @property
     def controller(self) -> Controller | None:
-        return self._assembly and self._assembly.controller
+        return self.opened and self.opened.controller
 
     def probe(self, moment: Literal["before", "after"], tx: Transaction) -> None:
         if self.controller:
@@ -82,7 +82,8 @@ class Kit:
         self.hosts: list[KitHost] = []
 
     def make_host(self, workflows: Iterable[Workflow[Any, Any]] = (), deps: object = None, **options: Any) -> KitHost:
-        host = KitHost(self.ledger, workflows=workflows, deps=deps, **{"create": True, "grace": 0, **options})
+        options = {"create": True, "grace": 0, **options}
+        host = KitHost(self.ledger, workflows=workflows, deps=deps, **options)
         host.kit, host.settings.clock, host.settings.probe = self, self.clock, host.probe
         self.hosts.append(host)
         return host

@@ -48,7 +48,7 @@ class Node(Generic[T_co]):
         self.retry = options.get("retry") or Retry()
         self.timeout = options.get("timeout")
         self.synchronous = executor.synchronous and not is_async(fn) and not is_async(self.when)
-        self._scope = scope
+        self._scope: Mapping[str, Any] = scope
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.__wrapped__(*args, **kwargs)

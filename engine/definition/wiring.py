@@ -67,7 +67,7 @@ def wire(fn: Callable[..., Any], place: Place, *, typed_by_source: bool = False)
     if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
         raise bad_definition(f"{place.what} is a generator.", "Return one value, such as a list.")
     signature = inspect.signature(fn)
-    bound = fn.keywords if isinstance(fn, functools.partial) else {}
+    bound: dict[str, Any] = getattr(fn, "keywords", {})  # Those of a `functools.partial`.
     parameters = tuple(
         _parameter(parameter, _resolve(parameter.annotation, fn, place), place, typed_by_source)
         for name, parameter in signature.parameters.items()

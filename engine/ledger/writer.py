@@ -1,5 +1,6 @@
 """The one writer: a thread that puts whatever is waiting into one commit."""
 
+import contextlib
 import queue
 import threading
 import time
@@ -156,10 +157,9 @@ class Writer:
 
     def _commit_batch(self) -> None:
         for _ in range(CONTENTIONS_MAX):
-            try:
-                return self._commit()
-            except Contention:
-                continue
+            with contextlib.suppress(Contention):
+                self._commit()
+                return
         self._commit()
 
     def _commit(self) -> None:

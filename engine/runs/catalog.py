@@ -22,7 +22,7 @@ from .definitions import Definitions, save
 from .given import input_for
 from .state import Page, RunState
 from .transitions import proceed
-from .viewer import SUMMARY_BYTES_MAX, Viewer
+from .viewer import Viewer
 
 PRIORITY_MAX = 1_000_000
 _NUMBER_MAX = 2**63 - 1
@@ -104,7 +104,7 @@ def list_runs(
         raise bad_input(f"{cursor!r:.80} is not a cursor.", "Pass the `cursor` of the page before.")
     before = _NUMBER_MAX if cursor is None else int(cursor)
     found = snapshot.runs(_listing(tuple(given)), before, limit + 1, *given.values())
-    states = Viewer(snapshot, held, SUMMARY_BYTES_MAX).states(found[:limit])
+    states = Viewer(snapshot, held, brief=True).states(found[:limit])
     return Page(states, str(found[limit - 1].number) if len(found) > limit else None)
 
 

@@ -1,6 +1,6 @@
 """Decide, as a build system does, which finished nodes stand when a run's definition changes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from ..definition.plan import REQUIREMENT, RESULT, Plan
 from ..ledger.records import Step
@@ -8,8 +8,8 @@ from .draft import Draft
 from .inputs import basis, inputs, sources
 
 
-def rebuild(draft: Draft, new: Plan, *, keep: bool = False, discard: Collection[str] = ()) -> dict[str, list[str]]:
-    """Move the run to `new`. Gives the finished nodes that stand, that run again, and that do if their inputs change.
+def rebuild(draft: Draft, new: Plan, *, keep: bool = False, discard: Collection[str] = ()) -> None:
+    """Move the run to `new`, with the finished nodes that may stand.
 
     Unless all of them stand, the run goes on in a new generation, so that what it had made stays on record.
     """
@@ -28,12 +28,16 @@ def rebuild(draft: Draft, new: Plan, *, keep: bool = False, discard: Collection[
     run.digest, draft.plan = new.digest, new
     if carried != done:
         draft.new_generation("damaged artifact" if discard else "upgrade", carried.values())
-    ids = [node.id for node in new.nodes if node.id in done and node.id != RESULT]
-    return {
-        "kept": [id for id in ids if id in carried and carried[id].finished],
-        "again": [id for id in ids if id not in carried],
-        "perhaps": [id for id in ids if id in carried and not carried[id].finished],
-    }
+
+
+def fates(before: Mapping[str, Step], draft: Draft) -> dict[str, list[str]]:
+    """Of the nodes that had succeeded: those that stand, that run again, and that do if their inputs change."""
+    found: dict[str, list[str]] = {"kept": [], "again": [], "perhaps": []}
+    for node in draft.plan.nodes:
+        if (was := before.get(node.id)) and was.status == "succeeded" and node.id != RESULT:
+            step = None if draft.run.next_input else draft.steps.get(node.id)
+            found["again" if not (step and step.output) else "perhaps" if step.basis else "kept"].append(node.id)
+    return found
 
 
 def _carried(draft: Draft, done: dict[str, Step], new: Plan, keep: bool, discard: Collection[str]) -> dict[str, Step]:

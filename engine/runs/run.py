@@ -29,7 +29,7 @@ from .given import input_by_schema, input_for
 from .leases import Workers, end_leftovers
 from .state import Event, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
-from .viewer import SUMMARY_BYTES_MAX, Viewer, moment
+from .viewer import Viewer, moment
 
 Out = TypeVar("Out", default=Any)
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Run(Generic[Out]):
         async with asyncio.timeout(timeout):
             run = await self._wait(lambda run: _at_rest(run) or run.status == "waiting")
             if not _is_over(run):
-                state = await self._view(run, SUMMARY_BYTES_MAX)
+                state = await self._view(run, brief=True)
                 waits = state.reason or state.status
                 logger(run=self.id, workflow=self.workflow).info("the run is waiting", waits=waits, next=state.next)
                 run = await self._wait(_is_over)
@@ -72,8 +72,9 @@ class Run(Generic[Out]):
         async with asyncio.timeout(timeout):
             return await self._view(await self._wait(_at_rest))
 
-    async def state(self) -> RunState:
-        return await self._ledger.read(lambda snapshot: self._state(snapshot, snapshot.run(self.number)))
+    async def state(self, *, brief: bool = False) -> RunState:
+        """`brief` leaves out values over 16 KiB, as a listing does."""
+        return await self._ledger.read(lambda snapshot: self._state(snapshot, snapshot.run(self.number), brief))
 
     @overload
     async def output(self, node: Node[T]) -> T: ...
@@ -167,8 +168,9 @@ class Run(Generic[Out]):
             raise bad_input(f"Run {self.id} cannot move to `{workflow.id}`.", f"Give a version of `{self.workflow}`.")
         artifact = None if input is ... else input_for(workflow, input)
         change = partial(upgrade, by=actor(audit), plan=workflow.plan, keep=keep, input=artifact)
-        stored = await self._ledger.read(lambda snapshot: to_be_reused(snapshot, self._draft(snapshot), keep))
-        check_fit(self.id, workflow, stored, new_input=artifact is not None)
+        if artifact is None:
+            stored = await self._ledger.read(lambda snapshot: to_be_reused(snapshot, self._draft(snapshot), keep))
+            check_fit(self.id, workflow, stored)
         if dry_run:
             return await self._ledger.read(lambda snapshot: change(self._draft(snapshot)))
         self._definitions.hold(workflow)
@@ -188,7 +190,7 @@ class Run(Generic[Out]):
         def apply(tx: Transaction) -> RunState:
             change(draft := self._draft(tx), by)
             save(tx, draft)
-            return self._state(tx, draft.run, SUMMARY_BYTES_MAX)
+            return self._state(tx, draft.run, brief=True)
 
         return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
 
@@ -204,11 +206,11 @@ class Run(Generic[Out]):
     async def _body(self, ref: str | None) -> bytes:
         return (await self._ledger.read(lambda snapshot: snapshot.artifact(ref))).body if ref else b"null"
 
-    async def _view(self, run: RunRow, *bytes_max: int) -> RunState:
-        return await self._ledger.read(lambda snapshot: self._state(snapshot, run, *bytes_max))
+    async def _view(self, run: RunRow, brief: bool = False) -> RunState:
+        return await self._ledger.read(lambda snapshot: self._state(snapshot, run, brief))
 
-    def _state(self, snapshot: Snapshot, run: RunRow, *bytes_max: int) -> RunState:
-        return Viewer(snapshot, self._definitions, *bytes_max).states([run])[0]
+    def _state(self, snapshot: Snapshot, run: RunRow, brief: bool = False) -> RunState:
+        return Viewer(snapshot, self._definitions, brief=brief).states([run])[0]
 
 
 def _is_over(run: RunRow) -> bool:

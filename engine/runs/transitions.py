@@ -11,7 +11,7 @@ from ..limits import INTERRUPTIONS_MAX
 from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Skipped, Stopped, Wait
 from .draft import Draft
 from .inputs import basis, inputs, last_output
-from .rebuild import rebuild
+from .rebuild import fates, rebuild
 
 
 def begin(draft: Draft, worker: str) -> None:
@@ -34,10 +34,9 @@ def stop_cause(run: RunRow, node: NodePlan) -> str | None:
 def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> None:
     """Record how the attempt in flight ended, with the evidence that it found, and give up the lease."""
     run = draft.run
-    assert run.node is not None and run.attempt_started_ms is not None
-    node = draft.plan.node(run.node)
+    node = draft.plan.node(run.node or "")
     if not isinstance(outcome, Interrupted):
-        run.worked_ms += max(0, draft.now_ms - run.attempt_started_ms)
+        run.worked_ms += max(0, draft.now_ms - (run.attempt_started_ms or draft.now_ms))
         if cause := stop_cause(run, node):
             outcome = Stopped(cause)
     run.worker = run.attempt_started_ms = None
@@ -47,7 +46,7 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
     evidence = () if isinstance(outcome, Stopped | Skipped) else tuple(map(draft.store, found))
     match outcome:
         case Output(artifact, final):
-            draft.emit_node("node.succeeded")
+            draft.emit_node("node.succeeded", output=artifact.ref, evidence=evidence or None)
             leave_node(draft, "succeeded", output=draft.store(artifact), evidence=evidence)
             if final and not run.ending:
                 run.ending, run.result = "succeeded", artifact.ref
@@ -169,10 +168,10 @@ def _upgrade(draft: Draft, digest: str) -> None:
     leave_node(draft, "pending")
     if run.reason in ("retry", "recovery", "version"):
         draft.stop_waiting()
-    was = run.digest
-    fates = rebuild(draft, draft.plans(digest), keep=run.next_keeps)
+    was, before = run.digest, draft.steps
+    rebuild(draft, draft.plans(digest), keep=run.next_keeps)
     run.next_digest, run.next_keeps = None, False
-    draft.emit("run.upgraded", was=was, digest=digest, **fates)
+    draft.emit("run.upgraded", was=was, digest=digest, **fates(before, draft))
 
 
 def _next_node(draft: Draft) -> NodePlan | None:

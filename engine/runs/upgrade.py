@@ -1,7 +1,7 @@
 """Check that what a run has stored can be used again, and report what an upgrade does with it."""
 
-from ..artifacts import Artifact, CorruptArtifact, parse
-from ..definition.plan import REQUIREMENT, RESULT, Plan
+from ..artifacts import Artifact, CorruptArtifact
+from ..definition.plan import REQUIREMENT, Plan
 from ..definition.workflow import Workflow
 from ..errors import bad_input
 from ..ledger.snapshot import Snapshot
@@ -9,29 +9,25 @@ from ..outcomes import Problem
 from ..readback import Unfit
 from . import commands
 from .draft import Draft
-from .rebuild import rebuild
+from .rebuild import fates, rebuild
 from .state import Upgrade
 
 
 def upgrade(draft: Draft, by: str, plan: Plan, keep: bool, input: Artifact | None) -> Upgrade:
     old, before = draft.plan, draft.steps.copy()
     commands.upgrade(draft, by, plan.digest, keep, input)
-    done = [id for id, step in before.items() if step.finished and step.status == "succeeded" and id != RESULT]
-    if draft.run.next_input or any(_starts_over(event.kind, event.data) for event in draft.events):
-        fates = {"kept": [], "again": [node.id for node in plan.nodes if node.id in done], "perhaps": []}
-    elif reports := [parse(event.data or "") for event in draft.events if event.kind == "run.upgraded"]:
-        fates = reports[0]
-    else:
-        fates = rebuild(Draft(draft.run, draft.steps, draft.plans, draft.now_ms), plan, keep=keep)
+    after = draft
+    if deferred := draft.run.next_digest is not None:
+        after = Draft(draft.run, draft.steps, draft.plans, draft.now_ms)
+        rebuild(after, plan, keep=keep)
+    changes = "nothing changed" if old.digest == plan.digest else old.differences(plan)
     return Upgrade(
         run_id=draft.run.id,
         was=old.digest,
         digest=plan.digest,
-        changes="nothing changed" if old.digest == plan.digest else old.differences(plan),
-        kept=fates["kept"],
-        again=fates["again"],
-        perhaps=fates["perhaps"],
-        deferred=draft.run.next_digest is not None,
+        changes=changes,
+        deferred=deferred,
+        **fates(before, after),
     )
 
 
@@ -43,8 +39,8 @@ def to_be_reused(snapshot: Snapshot, draft: Draft, keep: bool) -> dict[str, byte
     return {name: bodies[ref] for name, ref in refs.items() if Artifact.of(bodies.get(ref, b"")).ref == ref}
 
 
-def check_fit(run_id: str, workflow: Workflow, stored: dict[str, bytes], *, new_input: bool) -> None:
-    for name, body in {} if new_input else stored.items():
+def check_fit(run_id: str, workflow: Workflow, stored: dict[str, bytes]) -> None:
+    for name, body in stored.items():
         try:
             if name == REQUIREMENT:
                 workflow.input.decode(body)
@@ -64,7 +60,3 @@ def damaged_outputs(draft: Draft, snapshot: Snapshot) -> list[str]:
     refs = {id: step.output for id, step in draft.steps.items() if step.output}
     bodies = snapshot.bodies(refs.values())
     return [id for id, ref in refs.items() if Artifact.of(bodies.get(ref, b"")).ref != ref]
-
-
-def _starts_over(kind: str, data: str | None) -> bool:
-    return kind == "run.generation" and parse(data or "")["cause"] != "upgrade"

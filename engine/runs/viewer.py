@@ -21,8 +21,8 @@ from .definitions import Definitions, newest_definition
 from .leases import Workers
 from .state import NodeState, Progress, RunError, RunState
 
-SUMMARY_BYTES_MAX = 16 * 1024
-"""A listing leaves out larger values, and gives their references."""
+BRIEF_BYTES_MAX = 16 * 1024
+"""A brief state leaves out larger values, and gives their references."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -32,10 +32,10 @@ def moment(ms: int) -> datetime:
 
 
 class Viewer:
-    def __init__(self, snapshot: Snapshot, definitions: Definitions, bytes_max: int = VALUE_BYTES_MAX) -> None:
+    def __init__(self, snapshot: Snapshot, definitions: Definitions, *, brief: bool) -> None:
         self._snapshot = snapshot
         self._definitions = definitions
-        self._bytes_max = bytes_max
+        self._bytes_max = BRIEF_BYTES_MAX if brief else VALUE_BYTES_MAX
         self._values: dict[str | None, Any] = {}
         self._damaged: dict[str | None, RunError] = {}
         self._newest: dict[str, tuple[str, str | None]] = {}

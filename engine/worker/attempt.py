@@ -70,7 +70,7 @@ class Attempt:
         self.node = self.workflow.planned(run.node or "")
         self.plan = draft.plan.node(self.node.id)
         self.refs = inputs(run, draft.plan, draft.steps, self.plan)
-        self.bodies = {ref: bodies[ref] for ref in (*self.refs.values(), run.input) if ref in bodies}
+        self.bodies = {ref: bodies[ref] for ref in (*self.refs.values(), run.input) if ref and ref in bodies}
         self.unchecked: dict[str, bytes] = {}
         self.evidence: list[Artifact] = []
         self.progress: tuple[float, float | None] | None = None

@@ -1,4 +1,4 @@
-"""The scheduler: it shares the writer's commits, and in each one ends the attempts that are over and starts the next."""
+"""The scheduler: in each of the writer's commits, it ends the attempts that are over and starts the next."""
 
 import asyncio
 import contextvars

@@ -95,7 +95,7 @@ class Supervised:
             result, timed_out = self._see_through()
         finally:
             self._attempt.commit(lambda draft, _: self._strike_off(draft, result)).result()
-        if timed_out:
+        if timed_out and result:
             raise ProcessTimeout(f"`{self._family.program}` took more than {self._timeout:g} seconds", result)
         return None if self._unwanted() else result
 

@@ -1,1 +1,83 @@
-def main(): ...
+"""The `remit` command. Each subcommand is imported when it is called, so that `--help` is quick."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+COMMANDS = {
+    "Execute": {
+        "run": ("executing", "Drive one run until it ends or waits for someone."),
+        "worker": ("executing", "Execute every run of the target's workflows."),
+    },
+    "Read": {
+        "runs": ("reading", "List runs, newest first."),
+        "show": ("reading", "Show a run's timeline."),
+        "events": ("reading", "Print a run's events."),
+        "artifact": ("reading", "Print a stored value."),
+    },
+    "Command a run": {
+        "pause": ("steering", "Start no further node."),
+        "resume": ("steering", "Go on after a pause."),
+        "cancel": ("steering", "Stop a run and run its clean-up nodes."),
+        "retry": ("steering", "Go on from the node that stopped."),
+        "change-input": ("steering", "Replace the input and start again from the first node."),
+    },
+    "Deploy": {
+        "workflows": ("deploying", "List a target's workflows, or the built-in ones."),
+        "check": ("deploying", "Tell which unfinished runs the target's code would strand."),
+        "upgrade": ("deploying", "Move runs to the target's code, and go on."),
+        "init": ("deploying", "Create a ledger."),
+    },
+}
+
+
+def build_app() -> App:
+    app = App(
+        name="remit",
+        help="Run durable workflows. TARGET is `app.py`, `package.module` or a built-in's id, with `:name` if needed.",
+        version=_version,
+        default_parameter=Parameter(negative=(), allow_repeating=True),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_int_as_exit_code_else_zero",
+    )
+    for rank, (title, commands) in enumerate(COMMANDS.items()):
+        group = Group(title, sort_key=rank)
+        for order, (name, (module, summary)) in enumerate(commands.items()):
+            path = f"{__name__}.{module}:{name.replace('-', '_')}"
+            app.command(path, name=name, help=summary, group=group, sort_key=order)
+    for flag in ("--help", "--version"):
+        app[flag].group = Group("Options", sort_key=len(COMMANDS))
+    return app
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("remit")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    from .terminal import Terminal
+
+    argv = sys.argv[1:] if argv is None else argv
+    terminal = Terminal.open(as_json="--json" in argv)
+    # With --json, what a user's code prints must not land in the one JSON value.
+    quiet = contextlib.redirect_stdout(sys.stderr) if terminal.as_json else contextlib.nullcontext()
+    try:
+        with quiet:
+            status: int = build_app()(argv)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        command = f"{argv[0]} " if any(argv[0] in commands for commands in COMMANDS.values()) else ""
+        return terminal.refuse("E_INPUT", str(error), f"See `remit {command}--help`.")
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return terminal.reader_left()
+    except Exception as error:
+        return terminal.report(error)
+    return status

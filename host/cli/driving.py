@@ -1,0 +1,127 @@
+"""Execute runs in the foreground: show their progress, and stop well on a signal."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any
+
+from rich.console import Group
+from rich.live import Live
+
+from ...engine import Run, RunState
+from ..host import Host
+from .lines import progress_line
+from .terminal import DONE, REFUSED, WAITING, Terminal
+from .timeline import timeline
+
+_REFRESH_SECONDS = 0.1
+_EXIT_SECONDS = 5.0
+# The log tells of errors and waits.
+_TOLD = ("node.started", "node.succeeded", "node.skipped", "node.kept", "node.interrupted", "node.stopped")
+
+
+class Foreground:
+    """On SIGTERM or Ctrl-C it hands the host's runs over and cancels the work. A second signal cuts the grace short."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.signal: int | None = None
+
+    def run(self, work: Callable[[], Coroutine[Any, Any, int]]) -> int:
+        return asyncio.run(self._main(work))
+
+    async def until_signal(self, work: Coroutine[Any, Any, object]) -> None:
+        task, stop = asyncio.ensure_future(work), asyncio.ensure_future(self._stopped.wait())
+        await asyncio.wait([task, stop], return_when=asyncio.FIRST_COMPLETED)
+        stop.cancel()
+        task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+    async def drive(self, runs: Sequence[Run]) -> list[RunState]:
+        """Execute these runs and no others, until each has settled."""
+        tellers = [] if len(runs) == 1 and sys.stderr.isatty() else [_Teller(run) for run in runs]
+        for teller in tellers:
+            await teller.tell(follow=False, aloud=False)
+        if controller := (await self.host.assembly()).controller:
+            controller.only_runs = frozenset(run.number for run in runs)
+            await controller.look()
+        await self.until_signal(_follow(runs, tellers))
+        return [await run.state() for run in runs]
+
+    def status(self, states: Sequence[RunState]) -> int:
+        found = {state.status for state in states}
+        if found <= {"succeeded"}:
+            return DONE
+        return REFUSED if found & {"failed", "cancelled"} else 128 + self.signal if self.signal else WAITING
+
+    async def _main(self, work: Callable[[], Coroutine[Any, Any, int]]) -> int:
+        self._loop, self._stopped = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+        if hasattr(os, "register_at_fork"):  # A node's pool of processes must still die when told to.
+            os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        async with self.host:
+            return await work()
+
+    def _on_signal(self, number: int, _: object) -> None:
+        assembly = self.host.opened
+        if self.signal is None:
+            self.signal = number
+            threading.Thread(target=self._stop, name="remit-stop", daemon=True).start()
+        elif assembly and assembly.controller:
+            assembly.controller.hurried = True
+
+    def _stop(self) -> None:
+        """On a thread, because a node may be blocking the loop."""
+        if (assembly := self.host.opened) and assembly.controller:
+            if assembly.controller.active:
+                grace = self.host.settings.grace
+                Terminal.current.note(
+                    f"Stopping: nodes in flight have {grace:g} s to finish. Signal again to skip that."
+                )
+            with contextlib.suppress(Exception):  # Closing the host tries again, and reports it.
+                assembly.hand_over()
+        with contextlib.suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._stopped.set)
+        time.sleep(_EXIT_SECONDS)
+        os._exit(128 + (self.signal or 0))
+
+
+class _Teller:
+    """Prints what happens to a run from now on."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._seen = 0
+
+    async def tell(self, *, follow: bool, aloud: bool = True) -> None:
+        async for event in self._run.events(after=self._seen, follow=follow):
+            self._seen = event.seq
+            if aloud and event.kind in _TOLD:
+                Terminal.current.note(progress_line(event))
+
+
+async def _follow(runs: Sequence[Run], tellers: Sequence[_Teller]) -> None:
+    views = [teller.tell(follow=True) for teller in tellers] or [_show_live(run) for run in runs]
+    tasks = [asyncio.ensure_future(view) for view in views]
+    try:
+        await asyncio.gather(*(run.settled() for run in runs))
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for teller in tellers:
+        await teller.tell(follow=False)
+
+
+async def _show_live(run: Run) -> None:
+    with Live(console=Terminal.current.console(stderr=True), transient=True, auto_refresh=False) as live:
+        while True:
+            live.update(Group(*timeline(await run.state(brief=True))), refresh=True)
+            await asyncio.sleep(_REFRESH_SECONDS)

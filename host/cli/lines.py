@@ -1,0 +1,61 @@
+"""Put times, values, runs and events into single lines."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from ...engine import Event, RunState
+from .terminal import as_json, inert, one_line
+
+SUMMARY_CHARS_MAX = 200
+
+
+def duration(ms: int) -> str:
+    if ms < 1000:
+        return f"{ms} ms"
+    if ms < 59_950:
+        return f"{ms / 1000:.1f} s"
+    minutes, seconds = divmod(round(ms / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def standing(state: RunState) -> str:
+    words = f"waiting for {state.reason}" if state.reason else state.status
+    return f"{words} ({' and '.join(state.requested)} requested)" if state.requested else words
+
+
+def progress_line(event: Event) -> str:
+    attempt = f" (attempt {event.attempt})" if (event.attempt or 0) > 1 else ""
+    cause = f": {event.data['cause']}" if "cause" in event.data else ""
+    return f"{event.at.astimezone():%H:%M:%S} {event.node} {event.kind.removeprefix('node.')}{attempt}{cause}"
+
+
+def event_line(event: Event) -> str:
+    facts = {name: value for name, value in event.data.items() if name != "traceback"}
+    details = [f"{name}={value[:12] if _is_ref(name) else brief(value)}" for name, value in facts.items()]
+    attempt = f" (attempt {event.attempt})" if (event.attempt or 0) > 1 else ""
+    return inert(f"{local(event.at)}  {event.kind:<17} {event.node or ''}{attempt}  {' '.join(details)}".rstrip())
+
+
+def brief(value: Any) -> str:
+    text = as_json(value)
+    return text if len(text) <= SUMMARY_CHARS_MAX else f"{text[:SUMMARY_CHARS_MAX]}…"
+
+
+def _is_ref(name: str) -> bool:
+    return name in ("input", "output", "digest", "was")
+
+
+def local(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Aligned, and never cut, so that ids can be copied."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def listing(states: Sequence[RunState]) -> list[str]:
+    rows = [(s.id, s.workflow, standing(s), local(s.created_at), one_line(s.key or "")) for s in states]
+    return columns([("RUN", "WORKFLOW", "STATUS", "STARTED", "KEY"), *rows]) if rows else ["No runs."]

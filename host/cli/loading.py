@@ -1,0 +1,117 @@
+"""Import the user's code that a TARGET names, and find its host and workflows."""
+
+import importlib
+import importlib.util
+import re
+import sys
+import traceback
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ...engine import RemitError, Workflow
+from ...engine.definition.target import target_of
+from ...engine.redaction import summary
+from ..blocking import BlockingHost
+from ..host import Host
+
+_FORMS = "Give `app.py`, `package.module` or an id from `remit workflows`."
+
+
+def load(target: str, ledger: str | None) -> Host:
+    """The target's own host if it has one, else a new one, holding the workflows that the target names."""
+    place, name = re.fullmatch(r"((?:[A-Za-z]:[\\/])?[^:]*):?(.*)", target, re.DOTALL).groups()  # pyright: ignore
+    if not place.endswith(".py") and (built_in := _built_in(target, place)):
+        host, workflows, label = Host(), [built_in], built_in.id
+    else:
+        module = _import(place)
+        host, workflows = _choose(module, place, name)
+        names_host = _host_of(getattr(module, name, None)) is not None
+        label = f"{target_of(vars(module)) or place}{f':{name}' if names_host else ''}"
+    host.definitions.held, host.definitions.target = {}, label
+    for workflow in workflows:
+        host.definitions.hold(workflow)
+    if ledger is not None:
+        host.settings.ledger = ledger
+    return host
+
+
+def only_workflow(host: Host, target: str) -> Workflow:
+    first, *others = host.definitions.newest_held().values()
+    if others:
+        ids = ", ".join(workflow.id for workflow in (first, *others))
+        raise RemitError("E_TARGET", f"{target} has several workflows: {ids}.", f"Name one: {target}:{first.id}")
+    return first
+
+
+def _built_in(target: str, place: str) -> Workflow | None:
+    if Path(f"{place}.py").exists() or Path(place).is_dir():
+        return None
+    from ...workflows import BUILT_INS
+
+    return next((workflow for workflow in BUILT_INS if workflow.id == target), None)
+
+
+def _choose(module: ModuleType, place: str, name: str) -> tuple[Host, list[Workflow]]:
+    values = list(vars(module).values())
+    named: Any = getattr(module, name, None)
+    hosts = list(dict.fromkeys(host for value in ([named] if _host_of(named) else values) if (host := _host_of(value))))
+    if len(hosts) > 1:
+        names = [key for key, value in vars(module).items() if _host_of(value)]
+        raise RemitError("E_TARGET", f"{place} has several hosts: {', '.join(names)}.", f"Name one: {place}:{names[0]}")
+    host = hosts[0] if hosts else Host()
+    held = list(host.definitions.held.values())
+    defined: list[Workflow] = [value for value in values if isinstance(value, Workflow)]  # pyright: ignore
+    workflows = held or defined
+    if name and not _host_of(named):
+        workflows = [each for each in defined if each is named] or [each for each in held + defined if each.id == name]
+    if not workflows:
+        ids = ", ".join(dict.fromkeys(each.id for each in held + defined))
+        what = f"workflow or host called `{name}`" if name else "workflow"
+        hint = f"It has {ids}." if ids else "Define one at its top level: `wf = Workflow(...)`."
+        raise RemitError("E_TARGET", f"{place} has no {what}.", hint)
+    return host, workflows
+
+
+def _host_of(value: object) -> Host | None:
+    return value.host if isinstance(value, BlockingHost) else value if isinstance(value, Host) else None
+
+
+def _import(place: str) -> ModuleType:
+    is_file = place.endswith(".py")
+    if not (Path(place).is_file() if is_file else all(part.isidentifier() for part in place.split("."))):
+        raise RemitError("E_TARGET", f"There is no {'file' if is_file else 'module or built-in'} {place}.", _FORMS)
+    try:
+        if is_file:
+            return _import_file(Path(place).absolute())
+        sys.path.insert(0, str(Path.cwd()))
+        return importlib.import_module(place)
+    except RemitError as error:
+        raise RemitError(error.code, f"{_blame(error)}{error.message}", error.hint) from None
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
+            raise RemitError("E_TARGET", f"There is no module or built-in {place}.", _FORMS) from None
+        hint = 'Mend it. Code that only a script should run belongs under `if __name__ == "__main__":`.'
+        raise RemitError("E_TARGET", f"{place} cannot be imported: {_blame(error)}{summary(error)}", hint) from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    sys.path.insert(0, str(root))
+    if root != path.parent:
+        return importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__"))
+    name = f"{path.stem}_target" if path.stem in sys.modules else path.stem
+    loader = SourceFileLoader(name, str(path))
+    module = sys.modules[name] = importlib.util.module_from_spec(importlib.util.spec_from_loader(name, loader))  # pyright: ignore
+    # From source: cached bytecode is taken for fresh after a quick edit that keeps the file's size.
+    exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
+    return module
+
+
+def _blame(error: BaseException) -> str:
+    """The user's last line on the way to the error."""
+    ours = tuple(str(Path(__file__).parents[2] / folder) for folder in ("engine", "host", "delivery", "owner"))
+    theirs = (*ours, "<", sys.base_prefix, sys.prefix)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(theirs)]
+    return f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}: " if frames else ""

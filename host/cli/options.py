@@ -1,0 +1,110 @@
+"""The options that several commands share."""
+
+import asyncio
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, NoReturn, TypeVar
+
+from cyclopts import Parameter
+
+from ...engine import Run
+from ...engine.errors import bad_input
+from ...engine.limits import VALUE_BYTES_MAX, VALUE_LEVELS_MAX
+from ...engine.runs.audit import Audit
+from ...engine.runs.given import JsonText
+from ..host import Host
+
+T = TypeVar("T")
+
+# Room for a value at the limit that is written with indentation and escapes.
+_INPUT_BYTES_MAX = 8 * VALUE_BYTES_MAX
+
+RunId = Annotated[str, Parameter(help="A run's id, or any unique prefix of it.")]
+Target = Annotated[str, Parameter(help="`app.py`, `package.module` or a built-in's id, with `:name` if needed.")]
+INPUT = Parameter(help="JSON, `@FILE`, or `-` for standard input.", allow_leading_hyphen=True)
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    ledger: str | None = None
+    """A path or a PostgreSQL URL. By default REMIT_LEDGER, else the project's `.remit/ledger.db`."""
+    json: bool = False
+    """Print one JSON value."""
+
+    def with_host(self, use: Callable[[Host], Coroutine[Any, Any, T]]) -> T:
+        """Open a host that executes nothing and holds no code."""
+
+        async def main() -> T:
+            async with Host(self.ledger, worker=False) as host:
+                return await use(host)
+
+        return asyncio.run(main())
+
+    def with_run(self, id: str, use: Callable[[Run], Coroutine[Any, Any, T]]) -> T:
+        async def main(host: Host) -> T:
+            return await use(await host.run(id))
+
+        return self.with_host(main)
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Audited(Common):
+    by: str | None = None
+    """The name to record. By default, your user name."""
+    command_id: str | None = None
+    """Makes the command safe to repeat: the same id gets the first answer."""
+
+    @property
+    def audit(self) -> Audit:
+        return {"by": self.by, "command_id": self.command_id}
+
+
+COMMON = Common()
+AUDITED = Audited()
+
+
+def read_input(given: str) -> JsonText:
+    where, text = _input_text(given)
+    hint = """Give JSON, as in --input '{"name": "value"}', or a file of it, as in --input @input.json."""
+    try:
+        value = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_no_constant)
+        return JsonText(json.dumps(value, allow_nan=False).encode())
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg} at line {error.lineno}, column {error.colno}" if error.doc.strip() else "it is empty"
+    except UnicodeDecodeError as error:
+        problem, hint = f"byte {error.start:,} is not UTF-8", "Save it as UTF-8."
+    except RecursionError:
+        problem = f"it is nested more than {VALUE_LEVELS_MAX} levels deep"
+    except ValueError as error:
+        problem = str(error)
+    raise bad_input(f"{where} is not valid JSON: {problem}.", hint)
+
+
+def _input_text(given: str) -> tuple[str, str | bytes]:
+    if given != "-" and not given.startswith("@"):
+        return "The input", given
+    where = "Standard input" if given == "-" else f"The file {given[1:]}"
+    try:
+        with sys.stdin.buffer if given == "-" else Path(given[1:]).expanduser().open("rb") as file:
+            data = file.read(_INPUT_BYTES_MAX + 1)
+    except OSError as error:
+        raise bad_input(f"{where} cannot be read: {error.strerror}.", "Check the path after `@`.") from None
+    if len(data) > _INPUT_BYTES_MAX:
+        raise bad_input(f"{where} is too large: a value is at most 16 MiB.", "Pass a path, and read it in a node.")
+    return where, data
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.80} occurs twice")
+    return found
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"JSON has no {name}")

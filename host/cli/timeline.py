@@ -1,0 +1,69 @@
+"""Lay out a run as a numbered timeline."""
+
+from rich.console import RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from ...engine import NodeState, RunState
+from .lines import SUMMARY_CHARS_MAX, brief, duration, local, standing
+from .terminal import as_json, one_line
+
+_COLOURS = {"succeeded": "green", "failed": "red", "running": "cyan", "waiting": "yellow", "paused": "yellow"}
+_RESULT_CHARS_MAX = 4000
+
+
+def timeline(state: RunState) -> list[RenderableType]:
+    about = [f"{state.workflow} version {state.version}"]
+    about += [f"key {one_line(state.key)}"] if state.key else []
+    about += [f"generation {state.generation}"] if state.generation > 1 else []
+    about += [f"{duration(state.total_ms)} in all, {duration(state.working_ms)} working"]
+    heading = Text.assemble(f"Run {state.id} ", (standing(state), f"bold {_COLOURS.get(state.status, '')}"))
+    table = Table(
+        Column(justify="right", style="dim"),
+        Column(no_wrap=True, max_width=40),
+        Column(no_wrap=True),
+        Column(no_wrap=True, ratio=1),
+        Column(justify="right", no_wrap=True),
+        box=None,
+        show_header=False,
+        pad_edge=False,
+        expand=True,
+    )
+    for number, node in enumerate(state.nodes, 1):
+        status = Text(node.status, _COLOURS.get(node.status, "dim"))
+        table.add_row(str(number), Text(one_line(node.title)), status, Text(_summary(node)), _time(node))
+    return [heading, Text(", ".join(about), "dim"), table]
+
+
+def report(state: RunState) -> list[RenderableType]:
+    """The timeline, with the result or what went wrong, and the next move."""
+    parts = timeline(state)
+    if error := state.error:
+        parts += ["", *([error.traceback.rstrip(), ""] if error.traceback else [])]
+        parts.append(f"{error.code}{f' in node `{error.node}`' if error.node else ''}: {error.message}")
+        parts += [f"Evidence {number}: {brief(item)}" for number, item in enumerate(error.evidence, 1)]
+    elif state.status == "succeeded":
+        text = as_json(state.result, indent=2)
+        if len(text) > _RESULT_CHARS_MAX:
+            text = f"{text[:_RESULT_CHARS_MAX]}…\nThe rest is in artifact {(state.result_ref or '')[:12]}."
+        parts += ["", f"Result: {text}"]
+    if state.due_at:
+        parts.append(f"Due: {local(state.due_at)}")
+    return [*parts, f"Next: {state.next}"] if state.next else parts
+
+
+def _summary(node: NodeState) -> str:
+    notes = [f"[{node.attempts} attempts]"] if node.attempts > 1 else []
+    if node.error:
+        notes.append(one_line(node.error.message)[:SUMMARY_CHARS_MAX])
+    elif node.status == "succeeded":
+        notes.append("" if node.output is None else brief(node.output))
+    elif progress := node.progress:
+        notes.append(f"{progress.done:,}" + ("" if progress.total is None else f" of {progress.total:,}"))
+    return " ".join(notes)
+
+
+def _time(node: NodeState) -> str:
+    if node.attempt_ms is not None:
+        return f"{duration(node.attempt_ms)} so far"
+    return duration(node.working_ms or 0) if node.attempts else ""
