@@ -188,14 +188,15 @@ class _Walk(Values):
         if kind in _class_sources:
             return self._reach.owns(_class_sources[kind].namespace)
         namespace = self._module(kind)
-        # A class that is built by a call bears the name of whichever module made the last call.
-        is_built = kind.__module__ in ("types", "abc") and kind.__name__ not in (namespace or ())
-        return namespace is None or is_built or self._reach.owns(namespace)
+        return namespace is None or self._reach.owns(namespace)
 
     def _module(self, kind: Any) -> Namespace | None:
         imported = attribute(sys.modules.get(kind.__module__), "__dict__")
         if imported and imported.get(kind.__name__) is kind:
             return imported
+        if kind.__module__ in ("types", "abc"):
+            # A class that is built by a call bears the name of whichever module made the last call.
+            return None
         known = [*self._reach.namespaces, imported or _NOWHERE, *sources.namespaces()]
         named = [each for each in known if each.get("__name__", "builtins") == kind.__module__]
         return next((each for each in named if each.get(kind.__name__) is kind), named[0] if named else None)
