@@ -59,11 +59,10 @@ class Ledger:
         """The run, once it is as wanted."""
         self.check()
         watch = Watch(number, wanted)
-        polling = self.writer.resident or self._watchers
         self._watchers.add(watch)
         try:
-            if not polling:
-                self.writer.wake()
+            if not self.writer.resident:
+                self.writer.wake()  # With nothing to watch, it does not poll.
             run = await self.read(lambda snapshot: snapshot.run(number))
             return run if wanted(run) else await asyncio.wrap_future(watch.answer)
         finally:
