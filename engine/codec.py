@@ -1,6 +1,7 @@
 """Turn a typed value into an artifact that reads back the same, and back again."""
 
 import gc
+import math
 import re
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
@@ -15,6 +16,7 @@ T = TypeVar("T")
 
 _PLAIN_KINDS = {"any", "none", "bool", "int", "float", "str", "list", "dict", "nullable"}
 _TYPED_KEYS = re.compile(r"'keys_schema': \{'type': '(?!str'|any')")
+_JSON_TYPES = {dict, list, tuple, str, int, float, bool, type(None)}
 _PROBLEMS_SHOWN = 5
 
 
@@ -56,12 +58,15 @@ class Codec(Generic[T]):
             raise unfit or Unfit((), f"cannot be written as JSON ({error})") from None
         if len(body) > VALUE_BYTES_MAX:
             raise find_largest(data, len(body))
+        if _is_pure_json(data, body):
+            if self.plain:
+                return Artifact.of(body)
+        elif unfit := find_unstorable(valid) or find_unstorable(data):
+            raise unfit
         try:
             copy = self.decode(body)
         except (Unfit, RecursionError) as error:
             raise find_unstorable(valid) or Unfit((), f"would not read back: {error}") from None
-        if _too_deep(body, copy if self.plain else data):
-            raise find_unstorable(valid) or Unfit((), f"is nested more than {VALUE_LEVELS_MAX} levels deep")
         if not _equal(valid, copy) and (unfit := find_difference(valid, copy)):
             raise unfit
         return Artifact.of(body)
@@ -112,12 +117,18 @@ def _equal(value: object, copy: object) -> bool:
         return False
 
 
-def _too_deep(body: bytes, data: object) -> bool:
-    if len(body) <= 2 * VALUE_LEVELS_MAX:
-        return False
-    # The collector lists the members of a whole level of containers at C speed.
-    level = [data]
-    for _ in range(VALUE_LEVELS_MAX):
-        if not (level := gc.get_referents(*level)):
+def _is_pure_json(data: object, body: bytes) -> bool:
+    """Whether the data has only JSON's own types, no NaN or infinity, and no more levels than the limit."""
+    level: list[Any] = [data]
+    for _ in range(VALUE_LEVELS_MAX + 1):
+        kinds = set(map(type, level))
+        if not kinds <= _JSON_TYPES:
             return False
-    return any(isinstance(member, list | dict) for member in level)
+        # The encoder writes NaN and the infinities as null, so without a null there are none.
+        floats = filter(float.__instancecheck__, level) if float in kinds and b"null" in body else ()
+        if not all(map(math.isfinite, floats)):
+            return False
+        if kinds.isdisjoint((dict, list, tuple)):
+            return True
+        level = gc.get_referents(*level)  # The members of a whole level, at C speed.
+    return False

@@ -1,20 +1,30 @@
 """Every test that asks for a ledger runs on SQLite and on PostgreSQL."""
 
 import asyncio
+import contextlib
 import os
 import uuid
 
 import pytest
 
+from postgresql_server import temporary_server
 from remit.host import Host
 from support import Project
 
-SERVER = os.environ.get("REMIT_TEST_POSTGRESQL")
+SERVER = "REMIT_TEST_POSTGRESQL"
+
+
+def pytest_configure(config):
+    # Parallel workers inherit the variable, and so share one server.
+    if SERVER not in os.environ:
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        os.environ[SERVER] = stack.enter_context(temporary_server()) or ""
 
 
 def pytest_terminal_summary(terminalreporter):
-    if not SERVER:
-        terminalreporter.write_line("No PostgreSQL server was found, so that half of the tests was skipped.")
+    if not os.environ[SERVER]:
+        terminalreporter.write_line(f"PostgreSQL is not installed and {SERVER} is not set: its tests were skipped.")
 
 
 @pytest.fixture(autouse=True)
@@ -25,14 +35,14 @@ def no_ambient_ledger(monkeypatch):
 @pytest.fixture
 def empty_postgresql():
     """A URL whose search path is a new, empty schema."""
-    if not SERVER:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("REMIT_TEST_POSTGRESQL names no server")
+    if not (server := os.environ[SERVER]):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no PostgreSQL server")
     import psycopg
 
     schema = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(SERVER, autocommit=True) as connection:
+    with psycopg.connect(server, autocommit=True) as connection:
         connection.execute(f"CREATE SCHEMA {schema}")
-        yield f"{SERVER}{'&' if '?' in SERVER else '?'}application_name={schema}&options=-csearch_path%3D{schema}"
+        yield f"{server}{'&' if '?' in server else '?'}application_name={schema}&options=-csearch_path%3D{schema}"
         connection.execute(f"DROP SCHEMA {schema} CASCADE")
 
 

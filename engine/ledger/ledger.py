@@ -55,16 +55,15 @@ class Ledger:
         self.check()
         return await asyncio.wrap_future(self._reader.submit(lambda: self._read(look)))
 
-    async def wait_run(self, number: int, wanted: Callable[[RunRow], bool]) -> RunRow:
-        """The run, once it is as wanted."""
+    async def wait(self, watch: Watch) -> RunRow:
+        """The watched run, once it is as wanted."""
         self.check()
-        watch = Watch(number, wanted)
         self._watchers.add(watch)
         try:
             if not self.writer.resident:
                 self.writer.wake()  # With nothing to watch, it does not poll.
-            run = await self.read(lambda snapshot: snapshot.run(number))
-            return run if wanted(run) else await asyncio.wrap_future(watch.answer)
+            run = await self.read(lambda snapshot: snapshot.run(watch.number))
+            return run if watch.wanted(run) else await asyncio.wrap_future(watch.answer)
         finally:
             self._watchers.remove(watch)
 

@@ -24,12 +24,13 @@ class Transaction(Snapshot):
         super().__init__(database, wall_ms, ahead_ms)
         self.saved: dict[int, RunRow] = {}
         self.events: list[EventRow] = []
+        self.artifacts: dict[str, bytes] = {}
         self.after: list[Callable[[], object]] = []
         self.announce = False
         self.writes = 0
         self._stored: dict[int, RunRow] = {}
         self._unflushed: dict[int, RunRow] = {}
-        self._artifacts: dict[str, bytes] = {}
+        self._unflushed_artifacts: dict[str, bytes] = {}
         self._queued: defaultdict[Statement, list[Sequence[object]]] = defaultdict(list)
         self._numbers: Sequence[int] = ()
         self._numbers_used = 0
@@ -52,6 +53,11 @@ class Transaction(Snapshot):
         if missing := [number for number in numbers if number not in self._stored and number not in self.saved]:
             self._stored.update((row[0], RunRow(*row)) for row in self.database.rows(_locked_runs, missing))
 
+    def assume(self, known: Iterable[RunRow]) -> None:
+        """Take runs as they were last seen, without a read. If one has changed since, saving it is a `Contention`."""
+        for run in known:
+            self._stored.setdefault(run.number, run)
+
     def locked(self, statement: Statement, *arguments: object) -> list[RunRow]:
         """The runs that a statement selects whole and `FOR UPDATE`."""
         found = self.runs(statement, *arguments)
@@ -66,7 +72,7 @@ class Transaction(Snapshot):
         return run
 
     def bodies(self, refs: Collection[str]) -> dict[str, bytes]:
-        fresh = {ref: self._artifacts[ref] for ref in refs if ref in self._artifacts}
+        fresh = {ref: self.artifacts[ref] for ref in refs if ref in self.artifacts}
         return fresh | super().bodies([ref for ref in refs if ref not in fresh])
 
     def new_run_number(self) -> int:
@@ -86,15 +92,15 @@ class Transaction(Snapshot):
         self.events += new_events
 
     def store(self, artifact: Artifact) -> str:
-        self._artifacts[artifact.ref] = artifact.body
+        self.artifacts[artifact.ref] = self._unflushed_artifacts[artifact.ref] = artifact.body
         return artifact.ref
 
     def flush(self) -> None:
-        if self._artifacts:
-            rows = sorted(self._artifacts.items())  # In one order, or two transactions could deadlock.
+        if self._unflushed_artifacts:
+            rows = sorted(self._unflushed_artifacts.items())  # In one order, or two transactions could deadlock.
             if self.database.write(_ADD_ARTIFACT, rows) < len(rows):
                 self.database.write(_mend_artifact, rows)
-            self._artifacts.clear()
+            self._unflushed_artifacts.clear()
         if self._unflushed:
             self._flush_runs()
         for statement, queued in self._queued.items():
@@ -117,7 +123,7 @@ class Transaction(Snapshot):
         self._unflushed.clear()
         for changed, rows in updates.items():
             if self.database.write(_update_run(changed), rows) != len(rows):
-                raise Contention("a run changed while it was locked")
+                raise Contention("a run has changed")
 
 
 _ADD_RUN = insert(runs, RUN_COLUMNS)

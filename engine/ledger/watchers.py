@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
 
@@ -16,9 +16,12 @@ class Watch:
     number: int
     wanted: Callable[[RunRow], bool]
     answer: Future[RunRow] = field(default_factory=Future[RunRow])
+    result: bytes | None = None
+    """The run's result, if the commit that answered the watch had it at hand."""
 
-    def offer(self, run: RunRow) -> None:
-        if self.wanted(run):
+    def offer(self, run: RunRow, artifacts: Mapping[str, bytes]) -> None:
+        if self.wanted(run) and not self.answer.done():
+            self.result = artifacts.get(run.result or "") if run.status == "succeeded" else None
             with contextlib.suppress(InvalidStateError):  # Answered or given up meanwhile.
                 self.answer.set_result(run)
 
@@ -40,10 +43,10 @@ class Watchers:
             if others := tuple(each for each in self._watches.pop(watch.number) if each is not watch):
                 self._watches[watch.number] = others
 
-    def tell(self, runs: Iterable[RunRow]) -> None:
+    def tell(self, runs: Iterable[RunRow], artifacts: Mapping[str, bytes]) -> None:
         for run in runs:
             for watch in self._watches.get(run.number, ()):
-                watch.offer(run)
+                watch.offer(run, artifacts)
 
     def refresh(self, database: Database) -> None:
         """Look at the watched runs after another host has written."""
@@ -55,7 +58,7 @@ class Watchers:
                 runs = snapshot.runs(runs_by_number, numbers)
             finally:
                 database.end()
-            self.tell(runs)
+            self.tell(runs, {})
 
     def fail(self, error: Exception) -> None:
         with self._lock:

@@ -4,7 +4,7 @@ import contextlib
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -12,6 +12,7 @@ from typing import Any, Literal, Protocol
 from ..errors import RemitError
 from ..log import logger
 from .database import Contention, Database, StorageFault
+from .records import RunRow
 from .transaction import Transaction
 from .watchers import Watchers
 
@@ -41,8 +42,8 @@ class Resident(Protocol):
         """How long it can do without a transaction."""
         ...
 
-    def runs(self) -> Iterable[int]:
-        """Called as a transaction opens: the runs that it will change."""
+    def runs(self) -> Sequence[RunRow]:
+        """Called as a transaction opens: the runs that it will change, as it last saw them."""
         ...
 
     def work(self, tx: Transaction) -> None:
@@ -156,17 +157,20 @@ class Writer:
             self._watchers.refresh(self._database)
 
     def _commit_batch(self) -> None:
-        for _ in range(CONTENTIONS_MAX):
+        for tries in range(CONTENTIONS_MAX):
             with contextlib.suppress(Contention):
-                self._commit()
+                self._commit(hopeful=not tries)
                 return
-        self._commit()
+        self._commit(hopeful=False)
 
-    def _commit(self) -> None:
+    def _commit(self, *, hopeful: bool) -> None:
         database, resident = self._database, self.resident
         tx = Transaction(database, database.begin_write(), self._clock.ahead_ms)
         try:
-            tx.lock([*(n for each in self._batch for n in each.runs), *(resident.runs() if resident else ())])
+            known = resident.runs() if resident else ()
+            numbers = [number for operation in self._batch for number in operation.runs]
+            tx.lock(numbers if hopeful else [*numbers, *(run.number for run in known)])
+            tx.assume(known)
             if (answers := self._apply(tx)) is None:
                 return
             if resident:
@@ -184,7 +188,7 @@ class Writer:
             callback()
         for operation, (answer, error) in zip(batch, answers, strict=True):
             operation.answer.set_exception(error) if error else operation.answer.set_result(answer)
-        self._watchers.tell(tx.saved.values())
+        self._watchers.tell(tx.saved.values(), tx.artifacts)
         if self._fault_since is not None and tx.writes:
             self._fault_since = self._lasting_fault = None
             logger().info("the ledger can be written again")

@@ -103,7 +103,9 @@ def list_runs(
     if cursor is not None and not (str(cursor).isascii() and str(cursor).isdigit() and len(str(cursor)) < 19):
         raise bad_input(f"{cursor!r:.80} is not a cursor.", "Pass the `cursor` of the page before.")
     before = _NUMBER_MAX if cursor is None else int(cursor)
-    found = snapshot.runs(_listing(tuple(given)), before, limit + 1, *given.values())
+    found = snapshot.runs(
+        _listing(tuple(given), given.get("status", "succeeded") != "succeeded"), before, limit + 1, *given.values()
+    )
     states = Viewer(snapshot, held, brief=True).states(found[:limit])
     return Page(states, str(found[limit - 1].number) if len(found) > limit else None)
 
@@ -126,9 +128,11 @@ def _prefixed(column: sa.ColumnElement[str], least: Param, most: Param) -> sa.Co
 
 
 @cache
-def _listing(columns: tuple[str, ...]) -> Statement:
+def _listing(columns: tuple[str, ...], rare_status: bool) -> Statement:
     def build(before: Param, limit: Param, *values: Param) -> sa.ClauseElement:
-        matching = [runs.c[column] == value for column, value in zip(columns, values, strict=True)]
+        # Concatenating hides the workflow's index, which holds its whole history, from the planner.
+        sides = [runs.c[name] + "" if rare_status and name == "workflow" else runs.c[name] for name in columns]
+        matching = [side == value for side, value in zip(sides, values, strict=True)]
         return sa.select(runs).where(runs.c.number < before, *matching).order_by(runs.c.number.desc()).limit(limit)
 
     return Statement(build, len(columns) + 2)

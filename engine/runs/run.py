@@ -19,6 +19,7 @@ from ..ledger.schema import events
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement
 from ..ledger.transaction import Transaction
+from ..ledger.watchers import Watch
 from ..limits import PAGE_MAX
 from ..log import logger
 from . import commands
@@ -54,7 +55,8 @@ class Run(Generic[Out]):
     async def result(self, timeout: float | None = None) -> Out:
         """The typed result. Raises `RunFailed`, `RunCancelled`, `RunBlocked`, or `TimeoutError` if it is not there."""
         async with asyncio.timeout(timeout):
-            run = await self._wait(lambda run: _at_rest(run) or run.status == "waiting")
+            watch = Watch(self.number, lambda run: run.status not in ("queued", "running"))
+            run = await self._ledger.wait(watch)
             if not _is_over(run):
                 state = await self._view(run, brief=True)
                 waits = state.reason or state.status
@@ -63,7 +65,7 @@ class Run(Generic[Out]):
         if run.status != "succeeded":
             stop = {"failed": RunFailed, "cancelled": RunCancelled}.get(run.status, RunBlocked)
             raise stop(await self._view(run))
-        body = await self._body(run.result)
+        body = watch.result or await self._body(run.result)
         workflow = self._definitions.held.get(run.digest)
         return workflow.read_result(body) if workflow else parse(body)
 
@@ -201,7 +203,7 @@ class Run(Generic[Out]):
         return draft
 
     async def _wait(self, wanted: Callable[[RunRow], bool]) -> RunRow:
-        return await self._ledger.wait_run(self.number, wanted)
+        return await self._ledger.wait(Watch(self.number, wanted))
 
     async def _body(self, ref: str | None) -> bytes:
         return (await self._ledger.read(lambda snapshot: snapshot.artifact(ref))).body if ref else b"null"

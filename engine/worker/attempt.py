@@ -64,7 +64,7 @@ class Attempt:
     def __init__(self, site: Site, draft: Draft, bodies: Mapping[str, bytes]) -> None:
         """`bodies` are artifacts that are at hand. The controller loads the others before the launch."""
         self.site = site
-        self.run = run = draft.run
+        self.run = self.last_seen = run = draft.run
         self.steps = draft.steps
         self.workflow = site.definitions.held[run.digest]
         self.node = self.workflow.planned(run.node or "")

@@ -8,7 +8,7 @@ import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..ledger.ledger import Ledger
@@ -81,9 +81,9 @@ class Controller:
     def notice(self) -> None:
         self._noticed = True
 
-    def runs(self) -> Iterable[int]:
+    def runs(self) -> list[RunRow]:
         self._round = Round([self._drained[n] for n in range(len(self._drained))], queued=set(self._queued))
-        return [attempt.run.number for attempt in self._round.ended]
+        return [attempt.last_seen for attempt in self._round.ended]
 
     def work(self, tx: Transaction) -> None:
         if self._left:
@@ -216,6 +216,7 @@ class Controller:
                 self._end_leftovers(run)
         for run in tx.saved.values():
             if (attempt := self.active.get(run.number)) is not None:
+                attempt.last_seen = run
                 steer(attempt, run, stopping=self._stopping)
                 self._plan_look(attempt)
             elif run.status == "waiting" and run.due_ms is not None and self._lease.covers(run):

@@ -49,8 +49,7 @@ def build_app() -> App:
         for order, (name, (module, summary)) in enumerate(commands.items()):
             path = f"{__name__}.{module}:{name.replace('-', '_')}"
             app.command(path, name=name, help=summary, group=group, sort_key=order)
-    for flag in ("--help", "--version"):
-        app[flag].group = Group("Options", sort_key=len(COMMANDS))
+    app["--help"].group = app["--version"].group = Group("Options", sort_key=len(COMMANDS))
     return app
 
 

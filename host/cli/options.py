@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
 from ...engine import Run
+from ...engine.artifacts import canonical
 from ...engine.errors import bad_input
 from ...engine.limits import VALUE_BYTES_MAX, VALUE_LEVELS_MAX
+from ...engine.readback import find_unstorable
 from ...engine.runs.audit import Audit
 from ...engine.runs.given import JsonText
 from ..host import Host
@@ -73,8 +75,10 @@ def read_input(given: str) -> JsonText:
     where, text = _input_text(given)
     hint = """Give JSON, as in --input '{"name": "value"}', or a file of it, as in --input @input.json."""
     try:
-        value = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_no_constant)
-        return JsonText(json.dumps(value, allow_nan=False).encode())
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        if unfit := find_unstorable(value):
+            raise bad_input(f"{where} is refused: {unfit}.", hint)
+        return JsonText(canonical(value))
     except json.JSONDecodeError as error:
         problem = f"{error.msg} at line {error.lineno}, column {error.colno}" if error.doc.strip() else "it is empty"
     except UnicodeDecodeError as error:
@@ -104,7 +108,3 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.80} occurs twice")
     return found
-
-
-def _no_constant(name: str) -> NoReturn:
-    raise ValueError(f"JSON has no {name}")

@@ -50,7 +50,11 @@ async def test_result_has_the_last_nodes_type_when_none_is_declared(make_host):
 
     host = await make_host()
     assert await (await host.start(wf)).result() == Order(id="A", cents=1)
-    assert await (await host.start(wf, {"id": "B", "cents": 1, "more": 2})).result() == {"id": "B", "cents": 1, "more": 2}
+    assert await (await host.start(wf, {"id": "B", "cents": 1, "more": 2})).result() == {
+        "id": "B",
+        "cents": 1,
+        "more": 2,
+    }
 
 
 async def test_async_code_runs_on_the_hosts_loop_and_def_code_off_it(make_host):

@@ -73,7 +73,11 @@ async def test_blocking_nodes_run_side_by_side_up_to_the_concurrency(make_host):
     host = await make_host(concurrency=20)
     runs = await asyncio.gather(*(host.start(wf) for _ in range(30)))
     await gate.reached(20)
-    assert (len(await host.runs(status="running")), len(await host.runs(status="queued")), gate.arrivals) == (20, 10, 20)
+    assert (len(await host.runs(status="running")), len(await host.runs(status="queued")), gate.arrivals) == (
+        20,
+        10,
+        20,
+    )
     gate.open()
     await asyncio.gather(*(run.result() for run in runs))
     assert gate.arrivals == 30

@@ -1,0 +1,56 @@
+"""No statement that the engine runs reads through history."""
+
+import re
+
+from remit.engine import Transient, Workflow
+from remit.engine.ledger.sqlite import SQLite
+from support import waiting_for
+
+
+async def test_every_statement_on_runs_steps_events_and_artifacts_uses_a_narrow_index(tmp_path, monkeypatch):
+    from remit.host import Host
+
+    plans, query = {}, SQLite.query
+
+    def explaining(self, statement, arguments=()):
+        if statement.startswith("SELECT"):
+            plans[statement] = [row[3] for row in query(self, f"EXPLAIN QUERY PLAN {statement}", arguments)]
+        return query(self, statement, arguments)
+
+    def version(number):
+        wf = Workflow("w", version=number)
+
+        @wf.node
+        def call(ctx):
+            if ctx.attempt == 1:
+                raise Transient(retry_after=0.05)
+
+        return wf
+
+    monkeypatch.setattr(SQLite, "query", explaining)
+    async with Host(tmp_path / "ledger.db", create=True, worker=False) as host:
+        id = (await host.start(version("1"), key="k")).id
+    async with Host(tmp_path / "ledger.db", workflows=[version("2")]) as host:
+        run = await host.run(id[:6])
+        await waiting_for(run, "version")
+        await host.check()
+        await host.start(version("1"), key="k")
+        await run.result()
+        for filters in (
+            {"status": "failed"},
+            {"workflow": "w"},
+            {"reason": "retry"},
+            {"workflow": "w", "status": "failed"},
+        ):
+            await host.runs(**filters)
+        assert [event async for event in run.events()]
+
+    assert len(plans) > 15
+    for statement, plan in plans.items():
+        steps = "\n".join(plan)
+        assert not re.search(r"SCAN remit_(runs|steps|events|artifacts)", steps), statement
+        listing = "ORDER BY remit_runs.number DESC" in statement
+        assert listing or not re.search("remit_runs_(status|workflow)", steps), (statement, plan)
+        assert "TEMP B-TREE FOR ORDER BY" not in steps or "remit_runs" not in steps, statement
+        if listing and "remit_runs.status =" in statement:
+            assert "remit_runs_workflow" not in steps
