@@ -62,6 +62,8 @@ class RunState(View):
     reason: Reason | None
     next: str | None
     """The command that moves it."""
+    worker_gone: bool
+    """True from the death of its worker, or the lapse of its lease, until another worker takes it."""
     due_at: datetime | None
     requested: list[Literal["cancel", "pause", "input", "upgrade"]]
     """What has been asked of it and waits for the node in flight, or for a resume."""

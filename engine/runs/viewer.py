@@ -57,7 +57,7 @@ class Viewer:
             return None
         if run.status == "paused":
             return f"resume {run.id}"
-        if run.worker in self._workers.alive if run.worker else run.status == "queued" and self._workers.serve(run):
+        if not self._worker_gone(run) if run.worker else run.status == "queued" and self._workers.serve(run):
             return f"show {run.id}" if run.reason else None
         if run.workflow not in self._newest:
             self._newest[run.workflow] = self._snapshot.rows(newest_definition, run.workflow)[0]
@@ -70,6 +70,9 @@ class Viewer:
         if digest != (run.next_digest or run.digest) and not self._workers.serve(run):
             return f"upgrade {target} {run.id}"
         return f"retry {run.id}" if run.reason in ("retry", "recovery") else f"worker {target} --until-idle"
+
+    def _worker_gone(self, run: RunRow) -> bool:
+        return run.worker is not None and run.worker not in self._workers.alive
 
     def _needs_input(self, run: RunRow) -> bool:
         return run.input in self._damaged or Problem.parse(run.problem or "").code == "E_INVALID_REQUIREMENT"
@@ -111,6 +114,7 @@ class Viewer:
             status=run.status,
             reason=run.reason if run.status == "waiting" else None,
             next=self.next(run),
+            worker_gone=self._worker_gone(run),
             due_at=None if run.due_ms is None else moment(run.due_ms),
             requested=[name for name, asked in requests.items() if asked],
             generation=run.generation,
@@ -130,7 +134,8 @@ class Viewer:
     def _node(self, run: RunRow, node: NodePlan, step: Step | None) -> NodeState:
         fields: dict[str, Any] = {"status": "skipped" if run.status == "succeeded" else "pending"}
         if node.id == run.node:
-            age_ms = run.attempt_started_ms and max(0, self._snapshot.now_ms - run.attempt_started_ms)
+            since_ms = None if self._worker_gone(run) else run.attempt_started_ms
+            age_ms = since_ms and max(0, self._snapshot.now_ms - since_ms)
             fields = self._course(run.attempts, run.progress, run.node_started_ms, None, run.worked_ms + (age_ms or 0))
             status = "running" if run.worker else "waiting" if run.reason else "pending"
             fields.update(status=status, attempt_ms=age_ms, error=self._error(run.problem))

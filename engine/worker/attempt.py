@@ -133,8 +133,9 @@ class Attempt:
             raise _invalid("E_INVALID_OUTPUT", f"The {what} of node `{self.node.id}` is refused: {unfit}.") from None
 
     async def _main(self) -> None:
-        if structlog := sys.modules.get("structlog.contextvars"):
-            structlog.bind_contextvars(run=self.run.id, node=self.node.id)
+        # For the application's own structlog lines, if it has finished importing structlog.
+        if bind := getattr(sys.modules.get("structlog.contextvars"), "bind_contextvars", None):
+            bind(run=self.run.id, node=self.node.id)
         try:
             try:
                 self._outcome = await self._execute()

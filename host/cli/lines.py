@@ -21,6 +21,7 @@ def duration(ms: int) -> str:
 
 def standing(state: RunState) -> str:
     words = f"waiting for {state.reason}" if state.reason else state.status
+    words += ", but its worker is gone" * state.worker_gone
     return f"{words} ({' and '.join(state.requested)} requested)" if state.requested else words
 
 

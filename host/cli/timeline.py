@@ -66,4 +66,4 @@ def _summary(node: NodeState) -> str:
 def _time(node: NodeState) -> str:
     if node.attempt_ms is not None:
         return f"{duration(node.attempt_ms)} so far"
-    return duration(node.working_ms or 0) if node.attempts else ""
+    return duration(node.working_ms or 0) if node.attempts and node.status != "running" else ""

@@ -3,8 +3,8 @@
 import contextlib
 import json
 import signal
+import subprocess
 
-import psutil
 import pytest
 
 from support import wait_until
@@ -154,9 +154,10 @@ def test_frozen_worker_loses_its_lease_and_its_late_result_is_dropped(project):
 
     def freeze_between_commits():
         first.send_signal(signal.SIGSTOP)
-        with contextlib.suppress(psutil.TimeoutExpired):
-            return psutil.Process(second.pid).wait(5) is not None or True
-        first.send_signal(signal.SIGCONT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return second.wait(5) == 0
+        first.send_signal(signal.SIGCONT)  # It was frozen while it held the write lock.
+        return False
 
     wait_until(freeze_between_commits)
     before = events(project, id)

@@ -13,9 +13,8 @@ def version(calls, faults, bonus):
 
     def step(ctx, name, value):
         calls.append((ctx.generation, name))
-        if faults:
-            if fault := faults.pop():
-                raise fault
+        if faults and (fault := faults.pop()):
+            raise fault
         return value
 
     wf.node(lambda ctx, requirement: step(ctx, "a", requirement + bonus), id="a")

@@ -208,7 +208,7 @@ def test_targets_own_host_gives_its_deps_and_ledger(bare_project):
     )
     bare_project.write(
         "shop/app.py",
-        "from remit.host import Host\nfrom .flows import wf\nhost = Host('own.db', workflows=[wf], deps=7, create=True)",
+        "from remit.host import Host\nfrom .flows import wf\nh = Host('own.db', workflows=[wf], deps=7, create=True)",
     )
     assert (
         bare_project.json("remit run shop.app --detach")["next"] == "remit worker shop.app --until-idle --ledger own.db"

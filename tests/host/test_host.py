@@ -204,8 +204,13 @@ async def test_log_lines_are_bound_to_run_and_node_and_redacted(make_host):
         False,
     )
     assert told["odd input"] == {
-        "event": "odd input", "log_level": "warning", "url": "https://***@example.com/?key=***",
-        "run": run.id, "workflow": "double", "node": "double", "attempt": 1,
+        "event": "odd input",
+        "log_level": "warning",
+        "url": "https://***@example.com/?key=***",
+        "run": run.id,
+        "workflow": "double",
+        "node": "double",
+        "attempt": 1,
     }
     assert told["node failed"]["code"] == "NEGATIVE"
 
