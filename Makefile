@@ -1,7 +1,7 @@
 PYTHON ?= python3
 FILE ?= README.md
 BIN := .venv/bin
-SOURCE := engine workflows host
+SOURCE := engine delivery owner workflows host
 export FILE
 
 .PHONY: demo test lint bench

@@ -7,8 +7,8 @@ from .errors import Done, Failure, RemitError, Transient
 from .runs.cutover import Check
 from .runs.run import Run
 from .runs.state import Event, NodeState, Page, RunBlocked, RunCancelled, RunError, RunFailed, RunState, Upgrade
+from .supervisor import ProcessResult, ProcessTimeout
 from .worker.context import Context
-from .worker.supervisor import ProcessResult, ProcessTimeout
 
 __all__ = [
     "Check",

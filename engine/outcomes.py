@@ -7,7 +7,7 @@ import msgspec
 
 from .artifacts import Artifact, as_text
 
-Reason = Literal["retry", "drain", "recovery", "version"]
+Reason = Literal["retry", "drain", "recovery", "version", "approval", "fence", "resource", "outcome"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Problem:
     node: str | None = None
     traceback: str | None = None
     evidence: tuple[str, ...] = ()
+    next: str | None = None
+    """The command that moves the run, after `remit`, where its reason does not tell. `{target}` stands for the code."""
+    afresh: bool = False
+    """A retry needs a new generation."""
 
     def text(self) -> str:
         return as_text(self)
@@ -55,6 +59,8 @@ class Wait:
     reason: Reason
     problem: Problem
     delay_ms: int | None = None
+    for_person: bool = False
+    """It may be a person who has to move the run. Waits for `recovery` and `version` always are."""
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """Know a process by more than its pid, so that it can be proved dead and a stranger is never killed."""
 
 import contextlib
+import hashlib
 import os
 import socket
 import sys
@@ -19,6 +20,7 @@ KILL_SECONDS = 2.0
 @dataclass(frozen=True)
 class Machine:
     name: str
+    serial: str
     boot: str
     namespace: str
     """Containers on one machine have pids of their own."""
@@ -26,11 +28,16 @@ class Machine:
     @staticmethod
     @cache
     def here() -> "Machine":
-        boot = namespace = ""
+        serial = boot = namespace = ""
         with contextlib.suppress(OSError):
             boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
             namespace = str(Path("/proc/self/ns/pid").readlink())
-        return Machine(socket.gethostname(), boot, namespace)
+            serial = hashlib.sha256(Path("/etc/machine-id").read_bytes()).hexdigest()[:16]
+        return Machine(socket.gethostname(), serial, boot, namespace)
+
+    def has_rebooted(self) -> bool:
+        here = Machine.here()
+        return bool(self.serial) and (self.name, self.serial) == (here.name, here.serial) and self.boot != here.boot
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,10 @@ class ProcessId:
         except psutil.AccessDenied:
             return "unknown"
 
+    def is_proved_dead(self) -> bool:
+        """For a process whose lease has lapsed. While it is renewed, another boot may be a twin of this machine."""
+        return self.state() == "dead" or self.machine.has_rebooted()
+
     def __str__(self) -> str:
         return f"process {self.pid} on {self.machine.name}"
 
@@ -78,9 +89,8 @@ class Family:
 
     def end(self, *, just_reaped: bool = False) -> Literal["alive", "dead", "unknown"]:
         """Terminate, then kill, every member. `just_reaped` vouches that the leader's pid has not been reused."""
-        here, there = Machine.here(), self.parent.machine
-        if here != there:
-            return "dead" if here.name == there.name and here.boot != there.boot else "unknown"
+        if self.parent.machine != Machine.here():
+            return "dead" if self.parent.machine.has_rebooted() else "unknown"
         session = self.leader.pid if self.leader and (just_reaped or self.leader.state() == "alive") else None
         began = time.monotonic()
         known: set[psutil.Process] = set()

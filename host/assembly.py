@@ -1,17 +1,22 @@
 """The parts of an open host, put together and taken apart in order."""
 
+import asyncio
+import contextvars
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
+from ..delivery import Authorizer
+from ..engine import Workflow
 from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
 from ..engine.ledger.writer import Clock, Probe
 from ..engine.log import logger
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
-from ..engine.threads import in_thread
+from ..engine.threads import Threads, in_thread
+from ..engine.worker.activity import Site
 from ..engine.worker.controller import Controller
 from . import sigterm
 
@@ -25,6 +30,8 @@ class Settings:
     create: bool
     worker: bool
     concurrency: int
+    authorize: Authorizer
+    on_ask: Workflow | None
     grace: float
     lease: float
     only_runs: frozenset[int] | None = None
@@ -40,10 +47,10 @@ class Assembly:
         self._grace = settings.grace
         self._handing_over = threading.Lock()
         ledger.writer.probe = settings.probe
+        loop, variables = asyncio.get_running_loop(), contextvars.copy_context()
+        self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables)
         if settings.worker:
-            self.controller = Controller(
-                ledger, definitions, settings.deps, concurrency=settings.concurrency, lease_seconds=settings.lease
-            )
+            self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
 
     @classmethod
@@ -79,8 +86,11 @@ class Assembly:
         """It blocks."""
         sigterm.remove(self.hand_over)
         if not self.ledger.inherited:
-            threads = [self.controller.close_threads] if self.controller else []
-            _try_all([self.hand_over, self.ledger.close_writer, *threads, self.ledger.close_reader])
+            _try_all([self.hand_over, self.ledger.close_writer, self.close_threads, self.ledger.close_reader])
+
+    def close_threads(self) -> None:
+        # Briefly, since a node or a send that has outlasted its grace may never return.
+        self.site.threads.close(0.1)
 
 
 def _try_all(steps: Iterable[Callable[[], object]]) -> None:

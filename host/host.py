@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from ..delivery import Authorizer, allow
 from ..engine import Check, Page, RemitError, Run, RunState, Workflow
 from ..engine.artifacts import parse
 from ..engine.definition.target import target_of
 from ..engine.digest import Registry
-from ..engine.errors import bad_definition
+from ..engine.errors import bad_definition, bad_input
 from ..engine.ledger.location import Location
 from ..engine.ledger.records import RunRow
 from ..engine.limits import CONCURRENCY_MAX, checked_int, checked_seconds
@@ -35,7 +36,8 @@ class Host(Registry):
 
     `ledger` is a path or a PostgreSQL URL, and must exist unless `create` is true. A `worker` resumes the unfinished
     runs of its workflows, `concurrency` at a time. On closing it gives nodes `grace` seconds to finish. Another
-    machine takes its runs if it is silent for `lease` seconds.
+    machine takes its runs if it is silent for `lease` seconds. Without `authorize`, every effect asks for approval;
+    `on_ask` is started for each that does.
     """
 
     def __init__(
@@ -47,6 +49,8 @@ class Host(Registry):
         create: bool = False,
         worker: bool = True,
         concurrency: int = 100,
+        authorize: Authorizer | None = None,
+        on_ask: Workflow[Any, Any] | None = None,
         grace: float = 5.0,
         lease: float = 30.0,
     ) -> None:
@@ -56,6 +60,8 @@ class Host(Registry):
             create=create,
             worker=worker,
             concurrency=checked_int("`concurrency`", concurrency, 1, CONCURRENCY_MAX),
+            authorize=authorize or allow(),
+            on_ask=on_ask,
             grace=checked_seconds("`grace`", grace, 0),
             lease=checked_seconds("`lease`", lease, 0.1),
         )
@@ -63,7 +69,9 @@ class Host(Registry):
             raise bad_definition("`workflows` takes a list.", f"Write `workflows=[…]` around `{workflows.id}`.")
         self.definitions = Definitions()
         self.definitions.target = _making_module()
-        for workflow in workflows:
+        if not callable(self.settings.authorize):
+            raise bad_input(f"`authorize` cannot be {authorize!r:.80}.", 'Give a function, or `allow("name.*")`.')
+        for workflow in (*workflows, *([on_ask] if on_ask else [])):
             self.definitions.hold(workflow)
         self.opened: Assembly | None = None
         self._entered = False

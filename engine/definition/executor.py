@@ -1,11 +1,14 @@
 """The one protocol through which the controller knows a kind of node."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ..outcomes import Outcome, Output
 
 if TYPE_CHECKING:
+    from ..runs.errands import Deferred
     from ..worker.attempt import Attempt
+
+T_co = TypeVar("T_co", covariant=True)
 
 
 class Executor(Protocol):
@@ -23,12 +26,19 @@ class Executor(Protocol):
         """True if it calls no `async` code, so that an attempt at a `def` node need never leave its thread."""
         ...
 
-    def output_type(self, returns: Any) -> Any:
-        """The type of the node's output, given its function's return annotation."""
+    def output_type(self, node: str, returns: Any) -> Any:
+        """The type of the node's output, given its function's return annotation, which it may refuse."""
 
-    async def execute(self, attempt: "Attempt") -> Outcome:
+    async def execute(self, attempt: "Attempt") -> "Outcome | Deferred":
         """Make one attempt. It awaits only the attempt's own methods, and may raise what a node may."""
         ...
+
+
+class Acting(Protocol[T_co]):
+    """An adapter, as the engine sees it. `T_co` is its receipt."""
+
+    def executor(self) -> Executor: ...
+    def types(self) -> tuple[Any, type[T_co]]: ...
 
 
 class Code:
@@ -38,7 +48,7 @@ class Code:
     identity = None
     synchronous = True
 
-    def output_type(self, returns: Any) -> Any:
+    def output_type(self, node: str, returns: Any) -> Any:
         return returns
 
     async def execute(self, attempt: "Attempt") -> Outcome:

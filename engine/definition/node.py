@@ -62,7 +62,7 @@ class Node(Generic[T_co]):
         # A lambda cannot be annotated, so a condition reads each value as its source's type.
         place = Place(f"The `when` of node `{self.id}`", self.on, input, earlier, self._scope)
         self.condition = self.when and wire(self.when, place, typed_by_source=True)
-        self.output = storable_codec(self.executor.output_type(self.body.returns), f"{what}: its output")
+        self.output = storable_codec(self.executor.output_type(what, self.body.returns), f"{what}: its output")
         self._scope = {}
         # A clean-up node is skipped when an output that it needs is absent.
         may_lack = self.on != "success" and any(
@@ -89,6 +89,7 @@ class Node(Generic[T_co]):
             optional=self.optional,
             reads=tuple(sorted({parameter.name for parameter in parameters})),
             needs=tuple(sorted({parameter.name for parameter in parameters if parameter.needed})),
+            output_schema=None if self.executor.kind == "code" else self.output.json_schema,
         )
 
 

@@ -27,6 +27,8 @@ class NodePlan:
     reads: tuple[str, ...]
     needs: tuple[str, ...]
     """Those of `reads` without which a clean-up node is skipped."""
+    output_schema: dict[str, Any] | None = field(compare=False)
+    """Kept where a person may have to supply the output."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Plan:
 
     def node(self, id: str) -> NodePlan:
         return self.nodes[self.positions[id]]
+
+    def agrees_through(self, new: "Plan", id: str) -> bool:
+        """Whether both have the same nodes up to this one, and this one too."""
+        count = self.positions[id] + 1
+        return [node.digest for node in self.nodes[:count]] == [node.digest for node in new.nodes[:count]]
 
     def differences(self, new: "Plan") -> str:
         """What `new` changes, in words."""

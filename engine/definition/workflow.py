@@ -15,7 +15,7 @@ from ..errors import RemitError, bad_definition
 from ..limits import NODES_MAX, checked_id
 from ..readback import Unfit
 from .annotations import allows_none, describe, plainly_differ
-from .executor import Code, Executor
+from .executor import Acting, Code, Executor
 from .node import Node, Options, checked_node_id
 from .plan import RESULT, Plan
 from .target import target_of
@@ -79,6 +79,12 @@ class Workflow(Registry, Generic[In, Out]):
     def node(self, fn: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
         """Add a node whose output is what its function returns."""
         return self._decorator(Code(), options) if fn is None else self._add(fn, Code(), options)
+
+    def effect(self, adapter: Acting[T], /, **options: Unpack[Options]) -> Callable[[Callable[..., Any]], Node[T]]:
+        """Add a node whose function returns a request. Its output is the adapter's receipt, once that is applied."""
+        if isinstance(adapter, type) or not hasattr(adapter, "executor"):
+            raise bad_definition(f"{adapter!r:.80} is not an adapter.", "Give an instance: `@wf.effect(MyAdapter())`.")
+        return self._decorator(adapter.executor(), options)
 
     @property
     def digest(self) -> str:

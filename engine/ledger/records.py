@@ -31,6 +31,7 @@ class RunRow:
     reason: Reason | None = None
     due_ms: int | None = None
     problem: str | None = None
+    for_person: bool = False
 
     # The node that it is at.
     worker: str | None = None
@@ -43,6 +44,8 @@ class RunRow:
     worked_ms: int = 0
     progress: str | None = None
     processes: str | None = None
+    errand: str | None = None
+    unsettled: bool = False
 
     # What has been asked of it, to be obeyed once the node is drained.
     cancel: Literal["with cleanup", "without cleanup"] | None = None

@@ -18,7 +18,7 @@ from ..ledger.sql import Param, Statement
 from ..ledger.transaction import Transaction
 from ..limits import PAGE_MAX, checked_int, checked_label
 from ..outcomes import Reason
-from .definitions import Definitions, save
+from .definitions import Definitions
 from .given import input_for
 from .state import Page, RunState
 from .transitions import proceed
@@ -67,7 +67,7 @@ class Start:
         draft = held.draft(tx, run, {})
         draft.emit("run.started", input=draft.store(self.input))
         proceed(draft)
-        save(tx, draft)
+        held.save(tx, draft)
         return draft.run, True
 
 

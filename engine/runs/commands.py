@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from ..artifacts import Artifact
 from ..errors import RemitError
+from ..outcomes import Problem
 from .draft import Draft
 from .leases import drained
 from .rebuild import rebuild
@@ -60,11 +61,12 @@ def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
         _revive(draft)
     elif run.reason != "retry":
         run.retries = run.interruptions = 0
+    afresh = run.problem is not None and Problem.parse(run.problem).afresh
     draft.stop_waiting()
     run.processes = None
-    if damaged and not run.ending:
+    if afresh or (damaged and not run.ending):
         leave_node(draft, "pending")
-        rebuild(draft, draft.plan, discard=damaged)
+        rebuild(draft, draft.plan, "retry", discard=damaged, afresh=afresh)
     proceed(draft)
 
 

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from ..ledger.records import RunRow
 from ..ledger.schema import definitions, runs
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among
@@ -33,11 +34,21 @@ class Undrained(View):
     node: str
 
 
+class Unsettled(View):
+    """An effect that has been dispatched, and whose outcome is not known yet."""
+
+    run_id: str
+    workflow: str
+    node: str
+    effect_id: str
+
+
 class Check(View):
     ok: bool
     code: str | None
     definitions: list[Needed]
     undrained: list[Undrained]
+    unsettled: list[Unsettled]
 
 
 def check(snapshot: Snapshot, held: Definitions) -> Check:
@@ -56,13 +67,14 @@ def check(snapshot: Snapshot, held: Definitions) -> Check:
                 run_ids=snapshot.column(_open_ids, [digest], RUNS_NAMED_MAX),
             )
         )
-    busy = snapshot.rows(_undrained, [each.digest for each in needed])
+    busy = snapshot.runs(_busy, [each.digest for each in needed])
     ok = all(each.held for each in needed)
     return Check(
         ok=ok,
         code=None if ok else "WORKFLOW_CUTOVER_ACTIVE_REFERENCES",
         definitions=sorted(needed, key=lambda each: (each.workflow, each.held, each.digest)),
-        undrained=[Undrained(run_id=id, workflow=workflow, node=node) for id, workflow, node in busy],
+        undrained=[Undrained(**_place(run)) for run in busy if run.worker or run.processes],
+        unsettled=[Unsettled(**_place(run), effect_id=run.errand or "") for run in busy if run.unsettled],
     )
 
 
@@ -70,6 +82,10 @@ def stranded_ids(snapshot: Snapshot, held: Definitions) -> list[str]:
     """Every unfinished run of a held workflow whose version is not held."""
     digests = [each.digest for each in check(snapshot, held).definitions if not each.held]
     return snapshot.column(_open_ids, digests, 2**62)
+
+
+def _place(run: RunRow) -> dict[str, str]:
+    return {"run_id": run.id, "workflow": run.workflow, "node": run.node or ""}
 
 
 _OPEN = runs.c.ended_ms.is_(None)
@@ -87,6 +103,6 @@ def _open_ids(digests: Param, limit: Param) -> sa.ClauseElement:
 
 
 @Statement
-def _undrained(digests: Param) -> sa.ClauseElement:
-    busy = runs.c.worker.is_not(None) | runs.c.processes.is_not(None)
-    return sa.select(runs.c.id, runs.c.workflow, runs.c.node).where(_OPEN, among(runs.c.digest, digests), busy)
+def _busy(digests: Param) -> sa.ClauseElement:
+    busy = runs.c.worker.is_not(None) | runs.c.processes.is_not(None) | runs.c.unsettled
+    return sa.select(runs).where(_OPEN, among(runs.c.digest, digests), busy)

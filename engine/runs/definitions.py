@@ -15,11 +15,15 @@ from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
 from .draft import Draft
+from .errands import Errands
 
 _PUT = insert(definitions, ("digest", "workflow", "plan", "target", "seen_ms"), on_conflict="replace")
 
 
 class Definitions:
+    errands: Errands
+    """Set by the host as it opens."""
+
     def __init__(self) -> None:
         self.held: Mapping[str, Workflow] = {}
         """By digest, the newest last. It is replaced and never changed, so any thread can read it."""
@@ -72,11 +76,15 @@ class Definitions:
         steps = snapshot.steps([run])[run.number] if steps is None else steps
         return Draft(run, steps, partial(self.plan, snapshot), snapshot.now_ms)
 
-
-def save(tx: Transaction, draft: Draft) -> None:
-    for artifact in draft.artifacts:
-        tx.store(artifact)
-    tx.save(draft.run, draft.new_steps, draft.events)
+    def save(self, tx: Transaction, draft: Draft) -> None:
+        run = draft.run
+        for errand in draft.dropped_errands:
+            self.errands.drop(tx, draft, errand)
+        if run.errand and run.unsettled and run.status == "waiting" and not run.reason:
+            self.errands.lose(tx, draft, run.errand)
+        for artifact in draft.artifacts:
+            tx.store(artifact)
+        tx.save(run, draft.new_steps, draft.events)
 
 
 @Statement

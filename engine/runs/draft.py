@@ -18,6 +18,7 @@ class Draft:
         self.new_steps: list[Step] = []
         self.events: list[EventRow] = []
         self.artifacts: list[Artifact] = []
+        self.dropped_errands: list[str] = []
 
     def coming_plan(self) -> Plan:
         return self.plans(self.run.next_digest or self.run.digest)
@@ -41,14 +42,18 @@ class Draft:
     def blank_step(self, node: str) -> Step:
         return Step(self.run.number, self.run.generation, node, "pending")
 
-    def wait(self, reason: Reason, problem: Problem, delay_ms: int | None = None) -> None:
+    def wait(self, reason: Reason, problem: Problem, delay_ms: int | None = None, for_person: bool = False) -> None:
         run = self.run
-        run.status, run.reason, run.problem = "waiting", reason, problem.text()
+        news = (run.reason, run.problem) != (reason, text := problem.text())
+        run.status, run.reason, run.problem = "waiting", reason, text
         run.due_ms = None if delay_ms is None else self.now_ms + delay_ms
-        self.emit("run.waiting", reason=reason, code=problem.code, message=problem.message, due_ms=run.due_ms)
+        run.for_person = for_person or reason in ("recovery", "version")
+        if news:
+            self.emit("run.waiting", reason=reason, code=problem.code, message=problem.message, due_ms=run.due_ms)
 
     def stop_waiting(self) -> None:
         self.run.reason = self.run.due_ms = self.run.problem = None
+        self.run.for_person = False
 
     def new_generation(self, cause: str, carried: Iterable[Step] = ()) -> None:
         """Earlier generations' steps stay in the ledger."""

@@ -12,8 +12,9 @@ from ..ledger.schema import workers
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
-from ..outcomes import Interrupted, Problem, Stopped
+from ..outcomes import Interrupted, Outcome, Problem
 from ..processes import Family, ProcessId
+from ..supervisor import ProcessResult
 from ..threads import in_thread
 from .draft import Draft
 from .transitions import conclude, proceed
@@ -69,7 +70,7 @@ def give_up(tx: Transaction, worker: str) -> None:
     tx.execute(_remove_worker, worker)
 
 
-def abandon(draft: Draft, outcome: Interrupted | Stopped) -> None:
+def abandon(draft: Draft, outcome: Outcome) -> None:
     """End an attempt that has not been drained. Its processes hold the run until they are proved dead."""
     conclude(draft, outcome)
     if left := families(draft.run):
@@ -88,6 +89,19 @@ def drained(draft: Draft, marks: Collection[str]) -> None:
         draft.stop_waiting()
         draft.emit_node("node.drained")
         proceed(draft)
+
+
+def enrol(draft: Draft, family: Family) -> None:
+    draft.run.processes = as_text([*(each for each in families(draft.run) if each.mark != family.mark), family])
+
+
+def strike_off(draft: Draft, family: Family, result: ProcessResult | None) -> None:
+    others = [each for each in families(draft.run) if each.mark != family.mark]
+    draft.run.processes = as_text(others) if others else None
+    if result:
+        # Only a failed process's last words: the arguments and the output may hold secrets that are not in URLs.
+        said = result.last_words if result.returncode else None
+        draft.emit_node("process.ended", program=family.program, returncode=result.returncode, stderr=said or None)
 
 
 async def end_leftovers(run: RunRow) -> list[tuple[Family, str]]:

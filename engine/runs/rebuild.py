@@ -8,7 +8,9 @@ from .draft import Draft
 from .inputs import basis, inputs, sources
 
 
-def rebuild(draft: Draft, new: Plan, *, keep: bool = False, discard: Collection[str] = ()) -> None:
+def rebuild(
+    draft: Draft, new: Plan, cause: str, *, keep: bool = False, discard: Collection[str] = (), afresh: bool = False
+) -> None:
     """Move the run to `new`, with the finished nodes that may stand.
 
     Unless all of them stand, the run goes on in a new generation, so that what it had made stays on record.
@@ -26,8 +28,8 @@ def rebuild(draft: Draft, new: Plan, *, keep: bool = False, discard: Collection[
             else:
                 del carried[node.id]
     run.digest, draft.plan = new.digest, new
-    if carried != done:
-        draft.new_generation("damaged artifact" if discard else "upgrade", carried.values())
+    if afresh or carried != done:
+        draft.new_generation(cause, carried.values())
 
 
 def fates(before: Mapping[str, Step], draft: Draft) -> dict[str, list[str]]:

@@ -24,7 +24,7 @@ from ..limits import PAGE_MAX
 from ..log import logger
 from . import commands
 from .audit import Audit, actor, once
-from .definitions import Definitions, save
+from .definitions import Definitions
 from .draft import Draft
 from .given import input_by_schema, input_for
 from .leases import Workers, end_leftovers
@@ -34,9 +34,6 @@ from .viewer import Viewer, moment
 
 Out = TypeVar("Out", default=Any)
 T = TypeVar("T")
-
-BLOCKING_REASONS = ("recovery", "version")
-"""A run that waits for one of these gives no result until a person acts."""
 
 
 class Run(Generic[Out]):
@@ -180,7 +177,7 @@ class Run(Generic[Out]):
         def apply(tx: Transaction) -> Upgrade:
             report = change(draft := self._draft(tx))
             self._definitions.register(tx)
-            save(tx, draft)
+            self._definitions.save(tx, draft)
             return report
 
         content = ["upgrade", workflow.digest, keep, artifact and artifact.ref, self.id]
@@ -191,7 +188,7 @@ class Run(Generic[Out]):
 
         def apply(tx: Transaction) -> RunState:
             change(draft := self._draft(tx), by)
-            save(tx, draft)
+            self._definitions.save(tx, draft)
             return self._state(tx, draft.run, brief=True)
 
         return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
@@ -216,11 +213,12 @@ class Run(Generic[Out]):
 
 
 def _is_over(run: RunRow) -> bool:
-    return run.ended_ms is not None or (run.status == "waiting" and run.reason in BLOCKING_REASONS)
+    """An approval is a normal part of a run, so `result` waits through it."""
+    return run.ended_ms is not None or (run.status == "waiting" and run.for_person and run.reason != "approval")
 
 
 def _at_rest(run: RunRow) -> bool:
-    return run.status == "paused" or _is_over(run)
+    return run.status == "paused" or run.for_person or run.ended_ms is not None
 
 
 @Statement

@@ -62,6 +62,8 @@ class RunState(View):
     reason: Reason | None
     next: str | None
     """The command that moves it."""
+    effect_id: str | None
+    """The effect that its current node has under way."""
     worker_gone: bool
     """True from the death of its worker, or the lapse of its lease, until another worker takes it."""
     due_at: datetime | None

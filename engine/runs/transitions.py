@@ -32,17 +32,20 @@ def stop_cause(run: RunRow, node: NodePlan) -> str | None:
 
 
 def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> None:
-    """Record how the attempt in flight ended, with the evidence that it found, and give up the lease."""
+    """Record how the attempt in flight, or the node's errand, ended, and give up the lease."""
     run = draft.run
     node = draft.plan.node(run.node or "")
     if not isinstance(outcome, Interrupted):
         run.worked_ms += max(0, draft.now_ms - (run.attempt_started_ms or draft.now_ms))
-        if cause := stop_cause(run, node):
+        # What became of an errand is a fact, which no command can drop.
+        if not run.errand and (cause := stop_cause(run, node)):
             outcome = Stopped(cause)
+    in_flight = run.worker is not None
     run.worker = run.attempt_started_ms = None
     if run.ending and not isinstance(outcome, Skipped):
         run.cleaned = True
-    draft.stop_waiting()
+    if not isinstance(outcome, Wait):
+        draft.stop_waiting()
     evidence = () if isinstance(outcome, Stopped | Skipped) else tuple(map(draft.store, found))
     match outcome:
         case Output(artifact, final):
@@ -60,11 +63,14 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
             leave_node(draft, "failed", problem=problem.text(), evidence=evidence)
             if not node.optional and run.ending in (None, "succeeded"):
                 run.ending, run.result, run.failure = "failed", None, problem.text()
-        case Wait(reason, problem, delay_ms):
+        case Wait(reason, problem, delay_ms, for_person):
             problem = replace(problem, node=node.id, evidence=evidence)
-            _emit_problem(draft, "node.errored", problem)
+            if reason in ("retry", "recovery"):
+                _emit_problem(draft, "node.errored", problem)
+            elif in_flight and not run.unsettled:
+                run.attempts -= 1  # Waiting for leave to act is not a try.
             run.retries += reason == "retry"
-            draft.wait(reason, problem, delay_ms)
+            draft.wait(reason, problem, delay_ms, for_person)
         case Stopped(cause):
             draft.emit_node("node.stopped", cause=cause)
         case Interrupted(cause):
@@ -77,6 +83,11 @@ def proceed(draft: Draft) -> None:
     """Put a run that has no attempt in flight in its next state: cancel, then pause, new input and the next node."""
     run = draft.run
     if run.processes:
+        return
+    if run.unsettled:
+        if run.reason != "outcome":
+            draft.stop_waiting()  # Its keeper says what it waits for, as the draft is saved.
+        run.status = "waiting"
         return
     if run.cancel:
         _cancel(draft)
@@ -136,7 +147,9 @@ def leave_node(
                 worked_ms=run.worked_ms,
             )
         )
-    run.node = run.node_started_ms = run.progress = None
+    if run.errand and status != "succeeded":
+        draft.dropped_errands.append(run.errand)
+    run.node = run.node_started_ms = run.progress = run.errand = None
     run.attempts = run.retries = run.interruptions = run.worked_ms = 0
 
 
@@ -165,11 +178,18 @@ def _cancel(draft: Draft) -> None:
 
 def _upgrade(draft: Draft, digest: str) -> None:
     run = draft.run
-    leave_node(draft, "pending")
-    if run.reason in ("retry", "recovery", "version"):
+    old, new = draft.plan, draft.plans(digest)
+    if run.errand and run.node and old.agrees_through(new, run.node):
+        run.retries = run.interruptions = 0  # The errand stands, and an approval of it too.
+    else:
+        leave_node(draft, "pending")
+    if not run.errand or run.reason in ("retry", "recovery", "version"):
         draft.stop_waiting()
+    # A node has one errand in a generation, so one that may now ask for something else needs a new generation.
+    tried = [id for id, step in draft.steps.items() if step.status == "pending" and id in old.positions]
+    afresh = any(old.node(id).kind != "code" and not old.agrees_through(new, id) for id in tried)
     was, before = run.digest, draft.steps
-    rebuild(draft, draft.plans(digest), keep=run.next_keeps)
+    rebuild(draft, new, "upgrade", keep=run.next_keeps, afresh=afresh)
     run.next_digest, run.next_keeps = None, False
     draft.emit("run.upgraded", was=was, digest=digest, **fates(before, draft))
 

@@ -19,7 +19,7 @@ def upgrade(draft: Draft, by: str, plan: Plan, keep: bool, input: Artifact | Non
     after = draft
     if deferred := draft.run.next_digest is not None:
         after = Draft(draft.run, draft.steps, draft.plans, draft.now_ms)
-        rebuild(after, plan, keep=keep)
+        rebuild(after, plan, "upgrade", keep=keep)
     changes = "nothing changed" if old.digest == plan.digest else old.differences(plan)
     return Upgrade(
         run_id=draft.run.id,

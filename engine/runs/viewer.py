@@ -1,6 +1,7 @@
 """Build the `RunState` of runs from the ledger alone."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from shlex import quote
@@ -63,6 +64,10 @@ class Viewer:
             self._newest[run.workflow] = self._snapshot.rows(newest_definition, run.workflow)[0]
         digest, target = self._newest[run.workflow]
         target = quote(nearby(target)) if target else "TARGET"
+        if run.problem and (words := Problem.parse(run.problem).next) and (run.for_person or self._tended(run, digest)):
+            return words.replace("{target}", target)
+        if run.unsettled and run.reason != "drain":
+            return f"worker {target} --until-idle"
         if run.reason == "recovery" and self._needs_input(run):
             return f"change-input {run.id} --input @FILE"
         if run.reason == "drain" and not run.worker:
@@ -70,6 +75,9 @@ class Viewer:
         if digest != (run.next_digest or run.digest) and not self._workers.serve(run):
             return f"upgrade {target} {run.id}"
         return f"retry {run.id}" if run.reason in ("retry", "recovery") else f"worker {target} --until-idle"
+
+    def _tended(self, run: RunRow, newest: str) -> bool:
+        return self._workers.serve(run) or self._workers.serve(replace(run, digest=newest))
 
     def _worker_gone(self, run: RunRow) -> bool:
         return run.worker is not None and run.worker not in self._workers.alive
@@ -114,6 +122,7 @@ class Viewer:
             status=run.status,
             reason=run.reason if run.status == "waiting" else None,
             next=self.next(run),
+            effect_id=run.errand,
             worker_gone=self._worker_gone(run),
             due_at=None if run.due_ms is None else moment(run.due_ms),
             requested=[name for name, asked in requests.items() if asked],

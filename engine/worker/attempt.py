@@ -1,12 +1,11 @@
 """One attempt at one node: give its function what it reads, and turn what it does into an outcome."""
 
 import asyncio
-import contextvars
+import contextlib
 import sys
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -14,43 +13,27 @@ from ..artifacts import Artifact, CorruptArtifact, as_text
 from ..codec import Codec, codec_of
 from ..definition.plan import RESULT
 from ..definition.wiring import CONTEXT, Wired
-from ..errors import Done, Failure, Transient
-from ..ledger.ledger import Ledger
+from ..errors import Done, Failure, RemitError, Transient
 from ..ledger.records import RunRow
 from ..ledger.transaction import Transaction
 from ..limits import EVIDENCE_MAX
 from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Skipped, Stopped, Wait
+from ..processes import Family
 from ..readback import Unfit
 from ..redaction import storable, summary, trace
-from ..runs.definitions import Definitions, save
 from ..runs.draft import Draft
+from ..runs.errands import Deferred
 from ..runs.inputs import inputs, last_output
-from ..threads import Threads
+from ..runs.leases import enrol, strike_off
+from ..supervisor import ProcessResult
+from .activity import Activity, Site
 from .context import Context
-from .execution import Execution
 
 T = TypeVar("T")
 
 TIMEOUT = "timeout"
 
 _identity = attrgetter("worker", "generation", "node", "attempts")
-
-
-@dataclass(frozen=True)
-class Site:
-    """What the attempts of one worker share."""
-
-    ledger: Ledger
-    definitions: Definitions
-    deps: object
-    loop: asyncio.AbstractEventLoop
-    threads: Threads
-    variables: contextvars.Context
-    on_drained: Callable[["Attempt"], None]
-
-    def now(self) -> float:
-        """Seconds that no setting of the system's clock moves, but a test's clock does."""
-        return time.monotonic() + self.ledger.clock.ahead_ms / 1000
 
 
 class Concluded(BaseException):
@@ -60,11 +43,13 @@ class Concluded(BaseException):
         self.outcome = outcome
 
 
-class Attempt:
-    def __init__(self, site: Site, draft: Draft, bodies: Mapping[str, bytes]) -> None:
+class Attempt(Activity):
+    def __init__(
+        self, site: Site, draft: Draft, bodies: Mapping[str, bytes], on_drained: Callable[["Attempt"], None]
+    ) -> None:
         """`bodies` are artifacts that are at hand. The controller loads the others before the launch."""
-        self.site = site
-        self.run = self.last_seen = run = draft.run
+        super().__init__(site, run := draft.run)
+        self.last_seen = run
         self.steps = draft.steps
         self.workflow = site.definitions.held[run.digest]
         self.node = self.workflow.planned(run.node or "")
@@ -72,16 +57,12 @@ class Attempt:
         self.refs = inputs(run, draft.plan, draft.steps, self.plan)
         self.bodies = {ref: bodies[ref] for ref in (*self.refs.values(), run.input) if ref and ref in bodies}
         self.unchecked: dict[str, bytes] = {}
-        self.evidence: list[Artifact] = []
-        self.progress: tuple[float, float | None] | None = None
         self.deadline: float | None = None
-        self.halted: str | None = None
         self.halted_at = 0.0
-        self.asked_to_stop = False
-        self.saw_stopping = False
-        self.over = False
-        self._outcome: Outcome = Interrupted("its task was cancelled from outside")
-        self.execution = Execution(site.loop, site.threads, site.variables, self._drained)
+        self._outcome: Outcome | Deferred = Interrupted("its task was cancelled from outside")
+        self._overdue: Deferred | None = None
+        self._left_behind = False
+        self._on_drained = [on_drained]  # Whichever thread pops it makes the one report.
 
     def launch(self) -> None:
         if self.node.timeout is not None:
@@ -94,10 +75,32 @@ class Attempt:
             self.halted, self.halted_at = cause, self.site.now()
             self.execution.cancel()
 
-    def outcome(self) -> Outcome:
+    def protect(self) -> None:
+        """From here on the attempt is never cancelled, and its node's timeout no longer applies."""
+        self.execution.protected = True
+        self.deadline = None
+
+    def limit(self, seconds: float, overdue: Deferred) -> None:
+        """If a protected attempt takes longer, conclude it with `overdue`. What it returns later is still applied."""
+        self._overdue, self.deadline = overdue, self.site.now() + seconds
+
+    def time_out(self) -> None:
+        if self._overdue:
+            with contextlib.suppress(IndexError):
+                report = self._on_drained.pop()
+                self._left_behind, self.deadline = True, None
+                report(self)
+        elif not self.execution.protected:
+            self.halt(TIMEOUT)
+
+    def outcome(self) -> Outcome | Deferred:
+        if self._left_behind and self._overdue:
+            return self._overdue
+        if isinstance(self._outcome, Deferred):
+            return self._outcome
         if self.halted == TIMEOUT:
             message = f"Node `{self.node.id}` took more than its {self.node.timeout:g} seconds."
-            return self._stop(TimeoutError(), Problem("E_TIMEOUT", message))
+            return self.after_error(TimeoutError(), Problem("E_TIMEOUT", message))
         if self.halted or self.saw_stopping:
             # A function that saw `ctx.stopping` may have returned half of its work.
             return Stopped(self.halted or "asked to stop")
@@ -118,10 +121,17 @@ class Attempt:
                 self.halt("lost lease")
                 raise LeaseLost
             answer = change(draft := self.site.definitions.draft(tx, run, self.steps), tx)
-            save(tx, draft)
+            self.site.definitions.save(tx, draft)
             return answer
 
         return self.site.ledger.writer.submit(apply, [self.run.number], patient=True)
+
+    def enrol(self, family: Family) -> None:
+        self.commit(lambda draft, _: enrol(draft, family)).result()
+
+    def strike_off(self, family: Family, result: ProcessResult | None) -> None:
+        with contextlib.suppress(LeaseLost):
+            self.commit(lambda draft, _: strike_off(draft, family, result)).result()
 
     async def call_node(self) -> Any:
         return await self._call(self.node.body)
@@ -145,12 +155,12 @@ class Attempt:
                 self._outcome = self._classify(error)
         except Exception as error:  # A validator of the result or the evidence has thrown.
             self._outcome = self._classify(error)
-        if self.deadline is not None and self.site.now() > self.deadline:
+        if self.deadline is not None and self.site.now() > self.deadline and not self.execution.protected:
             self.halt(TIMEOUT)
         self.over = True
 
-    async def _execute(self) -> Outcome:
-        if self.node.condition and not await self._call(self.node.condition):
+    async def _execute(self) -> Outcome | Deferred:
+        if self.node.condition and not self.run.errand and not await self._call(self.node.condition):
             return Skipped()
         return await self.node.executor.execute(self)
 
@@ -187,32 +197,34 @@ class Attempt:
             problem = Problem("E_INVALID_REQUIREMENT", storable(f"The run's input is refused: {unfit}."))
             raise Concluded(Wait("recovery", problem)) from None
 
-    def _classify(self, error: BaseException) -> Outcome:
+    def _classify(self, error: BaseException) -> Outcome | Deferred:
         match error:
             case Concluded():
                 return error.outcome
+            case LeaseLost():
+                return Stopped("lost lease")
             case Done():
                 try:
                     return Output(self.encode(self.workflow.output, error.result, "`Done` result"), final=True)
                 except Concluded as refusal:
                     return refusal.outcome
             case Failure():
-                note = self._keep_evidence(error.evidence)
+                note = self.keep_evidence(error.evidence)
                 return Failed(Problem(storable(error.code, 200), storable(error.message) + note))
             case asyncio.CancelledError() if self.execution.cancelled_from_outside():
                 return self._outcome
             case _:
                 code = "E_TRANSIENT" if self.node.retry.covers(error) else "E_EXCEPTION"
                 message = storable(str(error.message)) if isinstance(error, Transient) else summary(error)
-                return self._stop(error, Problem(code, message, traceback=trace(error)))
+                return self.after_error(error, Problem(code, message, traceback=trace(error)))
 
-    def _stop(self, error: BaseException, problem: Problem) -> Outcome:
+    def after_error(self, error: BaseException, problem: Problem) -> Outcome:
         retry = self.node.retry
         if retry.covers(error) and self.run.retries < retry.attempts:
             return Wait("retry", problem, retry.delay_ms(self.run.retries, error))
         return Failed(problem) if self.node.optional else Wait("recovery", problem)
 
-    def _keep_evidence(self, items: list[Any]) -> str:
+    def keep_evidence(self, items: list[Any]) -> str:
         """A failure is never lost over its evidence: what cannot be kept is named in its message."""
         room = EVIDENCE_MAX - len(self.evidence)
         notes: list[str] = []
@@ -226,8 +238,14 @@ class Attempt:
         return storable(f" ({'; '.join(notes)})") if notes else ""
 
     def _drained(self) -> None:
-        self.over = True
-        self.site.on_drained(self)
+        super()._drained()
+        try:
+            self._on_drained.pop()(self)
+        except IndexError:
+            if isinstance(late := self._outcome, Deferred):
+                with contextlib.suppress(RemitError):  # The host has closed, and a lookup must find what it did.
+                    apply = partial(late.apply, self.site.definitions, self.run.number)
+                    self.site.ledger.writer.submit(apply, [self.run.number], patient=True)
 
 
 class LeaseLost(Exception):

@@ -1,5 +1,6 @@
 """What a function gets by naming a parameter `ctx`."""
 
+import asyncio
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -14,54 +15,53 @@ from ..limits import EVIDENCE_MAX
 from ..log import logger
 from ..outcomes import Problem
 from ..readback import Unfit
-from .supervisor import ProcessResult, Supervised
+from ..supervisor import ProcessResult, Supervised
+from .activity import Activity
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
-
-    from .attempt import Attempt
 
 Deps = TypeVar("Deps", default=Any)
 
 
 class Context(Generic[Deps]):
-    def __init__(self, attempt: "Attempt") -> None:
-        self._attempt = attempt
-        self.deps = cast("Deps", attempt.site.deps)
-        self.run_id = attempt.run.id
+    def __init__(self, activity: Activity) -> None:
+        self._activity = activity
+        self.deps = cast("Deps", activity.site.deps)
+        self.run_id = activity.run.id
         self.task_id: str | None = None
-        self.generation = attempt.run.generation
-        self.attempt = attempt.run.attempts
+        self.generation = activity.run.generation
+        self.attempt = activity.run.attempts
         """Counts this node's attempts from 1, those lost in a crash included."""
 
     @cached_property
     def log(self) -> "FilteringBoundLogger":
-        run = self._attempt.run
+        run = self._activity.run
         return logger(run=run.id, workflow=run.workflow, node=run.node, attempt=run.attempts)
 
     @property
     def stopping(self) -> bool:
         """True when the function should return soon. Once it has seen that, what it returns is dropped."""
-        attempt = self._attempt
-        stopping = attempt.asked_to_stop or attempt.halted is not None
-        attempt.saw_stopping |= stopping
+        activity = self._activity
+        stopping = activity.asked_to_stop or activity.halted is not None
+        activity.saw_stopping |= stopping
         return stopping
 
     @property
     def failure(self) -> Problem | None:
         """For a clean-up node, the `code`, `message` and `node` of the failure or cancel that it follows."""
-        run = self._attempt.run
+        run = self._activity.run
         if run.failure:
             return Problem.parse(run.failure)
         return Problem("E_CANCELLED", "The run was cancelled.") if run.ending == "cancelled" else None
 
     def progress(self, done: float, total: float | None = None) -> None:
         """Say how far the node is. It is cheap, and reaches the ledger within a second."""
-        self._attempt.progress = _number(done), None if total is None else _number(total)
+        self._activity.progress = _number(done), None if total is None else _number(total)
 
     def evidence(self, value: object) -> str:
         """Keep a JSON value or a model with the attempt's outcome, and give its artifact's reference."""
-        kept = self._attempt.evidence
+        kept = self._activity.evidence
         if len(kept) >= EVIDENCE_MAX:
             raise bad_input(f"A node keeps at most {EVIDENCE_MAX} evidence items.", "Put several in one list.")
         try:
@@ -82,7 +82,15 @@ class Context(Generic[Deps]):
 
         Raises `ProcessTimeout`. In a `def` function, call it through `asyncio.run`.
         """
-        return await Supervised(self._attempt, argv, cwd, timeout, env).run()
+        activity, process = self._activity, Supervised(argv, cwd, timeout, env)
+        name = f"process `{process.family.program}`"
+        try:
+            result = await activity.execution.in_thread(lambda: process.run(activity), name)
+        finally:
+            process.given_up = True
+        if result is None:
+            raise asyncio.CancelledError
+        return result
 
 
 def _number(value: float) -> float:

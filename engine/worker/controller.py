@@ -1,7 +1,5 @@
 """The scheduler: in each of the writer's commits, it ends the attempts that are over and starts the next."""
 
-import asyncio
-import contextvars
 import math
 import os
 import secrets
@@ -11,20 +9,19 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..ledger.ledger import Ledger
 from ..ledger.records import RunRow
 from ..ledger.transaction import Transaction
 from ..log import logger
 from ..outcomes import Failed, Interrupted, Outcome, Output, Stopped, Wait
 from ..processes import KILL_SECONDS, TERMINATE_SECONDS, ProcessId
-from ..runs.definitions import Definitions, save
 from ..runs.draft import Draft
+from ..runs.errands import Deferred
 from ..runs.leases import Lease, abandon, drained, families, give_up
 from ..runs.transitions import begin, conclude
-from ..threads import Threads
-from .attempt import Attempt, Site
+from .activity import Site
+from .attempt import Attempt
 from .claims import choose, undrained
-from .upkeep import Survey, Upkeep
+from .upkeep import Survey, Upkeep, is_going_on
 from .watch import DRAIN_NOTICE_SECONDS, steer, watch
 
 LOOK_SECONDS = 0.5
@@ -46,24 +43,19 @@ class Round:
 class Controller:
     """All of its state belongs to the writer's thread; other threads set a flag and wake that thread."""
 
-    def __init__(
-        self, ledger: Ledger, held: Definitions, deps: object, *, concurrency: int, lease_seconds: float
-    ) -> None:
+    def __init__(self, site: Site, *, concurrency: int, lease_seconds: float) -> None:
         self.id = secrets.token_hex(6)
         self.only_runs: frozenset[int] | None = None
         self.active: dict[int, Attempt] = {}
         self.survey = Survey()
         self.due_ms = math.inf
         self.hurried = False
-        self._ledger = ledger
-        self._held = held
+        self._site = site
+        self._ledger = site.ledger
+        self._held = site.definitions
         self._concurrency = concurrency
         self._lease_seconds = lease_seconds
         self._process = ProcessId.of(os.getpid())
-        self._threads = Threads("remit-node")
-        self._site = Site(
-            ledger, held, deps, asyncio.get_running_loop(), self._threads, contextvars.copy_context(), self._on_drained
-        )
         self._drained: deque[Attempt] = deque()
         self._round = Round([])
         self._lease = Lease(self.id, self._process, {}, None, 0)
@@ -119,8 +111,10 @@ class Controller:
         """True if no run of the held workflows is going on, here or elsewhere, or will by itself."""
         if self.active:
             return False
-        survey = await self.look()
-        return not (self.active or survey.going_on or self._ending_leftovers or self.due_ms < math.inf)
+        await self.look()
+        if self.active or self._ending_leftovers or self.survey.more:
+            return False
+        return not await self._ledger.read(lambda snapshot: is_going_on(snapshot, self._held, self._lease))
 
     def drain(self, grace_seconds: float) -> None:
         """Start nothing more, let the attempts in flight finish for that long, then halt them. It blocks."""
@@ -140,15 +134,12 @@ class Controller:
             for attempt in self.active.values():
                 if attempt.holds(run := tx.run(attempt.run.number)):
                     abandon(draft := self._held.draft(tx, run, attempt.steps), Stopped("shutdown"))
-                    save(tx, draft)
+                    self._held.save(tx, draft)
             give_up(tx, self.id)
             self._left = True
 
         if not self._left and not self._ledger.writer.refusal:
             self._ledger.write_by(HAND_OVER_SECONDS, leave)
-
-    def close_threads(self) -> None:
-        self._threads.close(0.05 if self.active else 1)
 
     def _wait_quiet(self, seconds: float, give_in: Callable[[], bool]) -> None:
         deadline = time.monotonic() + seconds
@@ -166,23 +157,32 @@ class Controller:
         return lease
 
     def _conclude(self, tx: Transaction, attempt: Attempt) -> None:
+        outcome = attempt.outcome()
         if not attempt.holds(run := tx.run(attempt.run.number)):
+            if isinstance(outcome, Deferred):
+                outcome.apply(self._held, run.number, tx)
+            self._round.queued.add(attempt.run.digest)  # Its run was barred until now, and may be queued.
             return
         draft = self._held.draft(tx, run, attempt.steps)
-        draft.run.progress, draft.run.processes = attempt.progress_text(), None
-        outcome = attempt.outcome()
-        conclude(draft, outcome, attempt.evidence)
+        draft.run.progress = attempt.progress_text()
+        if isinstance(outcome, Deferred):
+            outcome = outcome.decide(tx, draft) or Stopped("superseded")
+        if attempt.over:
+            draft.run.processes = None
+            conclude(draft, outcome, attempt.evidence)
+        else:
+            abandon(draft, outcome)
         if not isinstance(outcome, Output):
             tx.after.append(lambda: _report(attempt.run, outcome))
         # A run keeps its slot from one node to the next.
         going_on = not isinstance(outcome, Interrupted) and not self._stopping and draft.run.digest in self._held.held
         if draft.run.status == "queued" and going_on:
             self._begin(draft, attempt.bodies | dict(draft.artifacts))
-        save(tx, draft)
+        self._held.save(tx, draft)
 
     def _begin(self, draft: Draft, bodies: dict[str, bytes]) -> None:
         begin(draft, self.id)
-        self._round.begun.append(Attempt(self._site, draft, bodies))
+        self._round.begun.append(Attempt(self._site, draft, bodies, self._on_drained))
 
     def _claim(self, tx: Transaction, lease: Lease) -> None:
         round = self._round
@@ -193,7 +193,7 @@ class Controller:
             steps = tx.steps(run for run in chosen if run.revision > 1)
             for run in chosen:
                 self._begin(draft := self._held.draft(tx, run, steps.get(run.number, {})), {})
-                save(tx, draft)
+                self._held.save(tx, draft)
 
     def _load_inputs(self, tx: Transaction) -> None:
         begun = self._round.begun
@@ -231,9 +231,9 @@ class Controller:
             self._quiet.set()
 
     def _plan_look(self, attempt: Attempt) -> None:
-        if not attempt.halted:
+        if not attempt.over and (not attempt.halted or attempt.execution.protected):
             self._look_at = min(self._look_at, attempt.deadline or math.inf)
-        elif self._site.now() < attempt.halted_at + DRAIN_NOTICE_SECONDS:
+        if attempt.halted and self._site.now() < attempt.halted_at + DRAIN_NOTICE_SECONDS:
             self._look_at = min(self._look_at, attempt.halted_at + DRAIN_NOTICE_SECONDS)
 
     def _on_drained(self, attempt: Attempt) -> None:
@@ -244,7 +244,7 @@ class Controller:
     def _end_leftovers(self, run: RunRow) -> None:
         def note(tx: Transaction, dead: list[str]) -> None:
             drained(draft := self._held.draft(tx, tx.run(run.number)), dead)
-            save(tx, draft)
+            self._held.save(tx, draft)
 
         def end() -> None:
             try:
@@ -255,7 +255,7 @@ class Controller:
 
         if run.number not in self._ending_leftovers:
             self._ending_leftovers.add(run.number)
-            self._threads.submit(end)
+            self._site.threads.submit(end)
 
 
 def _report(run: RunRow, outcome: Outcome) -> None:
@@ -264,7 +264,7 @@ def _report(run: RunRow, outcome: Outcome) -> None:
         problem = outcome.problem
         if isinstance(outcome, Failed):
             log.warning("node failed", code=problem.code, error=problem.message)
-        elif outcome.delay_ms is not None:
-            log.info("node will be retried", seconds=outcome.delay_ms / 1000, error=problem.message)
-        else:
+        elif outcome.reason == "retry":
+            log.info("node will be retried", seconds=(outcome.delay_ms or 0) / 1000, error=problem.message)
+        elif outcome.reason in ("recovery", "outcome"):
             log.warning(f"node waits for {outcome.reason}", code=problem.code, error=problem.message)

@@ -37,7 +37,9 @@ class Execution:
         self._cancelled = False
         self._task: asyncio.Task[Any] | None = None
         self._busy: list[str] = []
-        self._on_loop = False
+        self._on_loop = True
+        self.protected = False
+        """Set while it does something that must not be cut short."""
 
     def start(self, main: Callable[[], Coroutine[Any, Any, None]], *, synchronous: bool) -> None:
         """`main` raises nothing."""
@@ -55,7 +57,7 @@ class Execution:
         self._cancelled = True
         if task := self._task:
             with contextlib.suppress(RuntimeError):
-                self.loop.call_soon_threadsafe(task.cancel)
+                self.loop.call_soon_threadsafe(lambda: self.protected or task.cancel())
 
     def cancelled_from_outside(self) -> bool:
         """As when the loop shuts down. Otherwise a `CancelledError` is an error of the node's own."""
@@ -68,7 +70,7 @@ class Execution:
     def can_be_ended(self) -> bool:
         """Whether a cancel has something to end: a task on a loop that still turns, or a process."""
         task = self._task is not None and self.loop.is_running()
-        return task or any(not busy.startswith("thread") for busy in self._busy)
+        return not self.protected and (task or any(not busy.startswith("thread") for busy in self._busy))
 
     @property
     def may_be_running(self) -> bool:

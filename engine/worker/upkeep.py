@@ -8,10 +8,11 @@ import sqlalchemy as sa
 
 from ..ledger.records import RunRow
 from ..ledger.schema import definitions, runs
+from ..ledger.snapshot import Snapshot, runs_by_number
 from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem
-from ..runs.definitions import Definitions, save
+from ..runs.definitions import Definitions
 from ..runs.leases import Lease, Workers, give_up
 from ..runs.transitions import proceed
 
@@ -28,8 +29,8 @@ class Survey:
     """When the next round is needed."""
     leftovers: list[RunRow] = field(default_factory=list[RunRow])
     """Runs that the processes of an abandoned attempt hold up."""
-    going_on: bool = False
-    """Whether any worker is executing, or may take, a run of a held digest."""
+    more: bool = False
+    """Whether the round was cut short."""
 
 
 class Upkeep:
@@ -55,14 +56,14 @@ class Upkeep:
         for found in self._waiting():
             self._tend(found)
             if len(found) == ROUND_MAX:
-                self._survey.due_ms = tx.now_ms
+                self._survey.due_ms, self._survey.more = tx.now_ms, True
         return self._survey
 
     def _waiting(self) -> Iterator[list[RunRow]]:
         tx, survey = self._tx, self._survey
         served = {digest for each in self._workers.alive.values() if each.only_runs is None for digest in each.digests}
         private = [number for each in self._workers.alive.values() for number in each.only_runs or ()]
-        for digest, queued, due_ms, stranded, draining, running in tx.rows(_overview, list(self._newest)):
+        for digest, queued, due_ms, stranded, draining in tx.rows(_overview, list(self._newest)):
             if due_ms is not None and due_ms <= tx.now_ms:
                 yield tx.locked(_due, digest, tx.now_ms)
                 (due_ms,) = tx.column(_next_due, digest, tx.now_ms)
@@ -71,7 +72,6 @@ class Upkeep:
                 yield tx.locked(_waiting_for, digest, "drain")
             if digest in self._lease.digests:
                 survey.queued.update([digest] if queued else [])
-                survey.going_on |= bool(queued or running)
                 if stranded:
                     yield tx.locked(_waiting_for, digest, "version")
             elif queued and digest not in served:
@@ -88,13 +88,13 @@ class Upkeep:
             draft = self._held.draft(tx, run, steps[run.number])
             if self._is_orphan(run):
                 self._workers.take_back(draft)
-            elif self._is_ready(run):
+            elif self._is_ready(run) and not (run.errand and self._held.errands.tend(tx, draft)):
                 draft.stop_waiting()
                 proceed(draft)
             if self._is_stranded(draft.run):
                 draft.wait("version", self._unavailable(draft.run))
             if draft.run != run:
-                save(tx, draft)
+                self._held.save(tx, draft)
         for run in (tx.run(each.number) for each in found):
             if run.status == "queued" and self._lease.covers(run):
                 self._survey.queued.add(run.digest)
@@ -122,6 +122,17 @@ class Upkeep:
         )
 
 
+def is_going_on(snapshot: Snapshot, held: Definitions, lease: Lease) -> bool:
+    """Whether a run that this worker could execute is queued or running anywhere, or will be with nobody's help."""
+    if lease.only_runs is None:
+        return bool(snapshot.rows(_moving, list(lease.digests)) or snapshot.rows(_timed, list(held.newest_held())))
+    found = snapshot.runs(runs_by_number, list(lease.only_runs))
+    return any(
+        run.status in ("queued", "running") or (run.status == "waiting" and run.due_ms and not run.for_person)
+        for run in found
+    )
+
+
 # Each condition repeats its partial index's own, which is how both planners know that the index applies.
 QUEUED = runs.c.ended_ms.is_(None) & (runs.c.status == "queued")
 _WAITING = runs.c.status == "waiting"
@@ -141,8 +152,19 @@ def _overview(workflows: Param) -> sa.ClauseElement:
         sa.select(sa.func.min(runs.c.due_ms)).where(its, _TIMED).scalar_subquery(),
         sa.exists().where(its, _WAITING, runs.c.reason == "version"),
         sa.exists().where(its, _WAITING, runs.c.reason == "drain"),
-        sa.exists().where(its, runs.c.ended_ms.is_(None), runs.c.status == "running"),
     ).where(among(definitions.c.workflow, workflows))
+
+
+@Statement
+def _moving(digests: Param) -> sa.ClauseElement:
+    moving = runs.c.ended_ms.is_(None) & (runs.c.status.in_(["queued", "running"]))
+    return sa.select(runs.c.number).where(among(runs.c.digest, digests), moving).limit(1)
+
+
+@Statement
+def _timed(workflows: Param) -> sa.ClauseElement:
+    versions = sa.select(definitions.c.digest).where(among(definitions.c.workflow, workflows))
+    return sa.select(runs.c.number).where(runs.c.digest.in_(versions), _TIMED, ~runs.c.for_person).limit(1)
 
 
 @Statement

@@ -9,10 +9,10 @@ from ..ledger.schema import runs
 from ..ledger.sql import Param, Statement
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem, Stopped
-from ..runs.definitions import save
 from ..runs.leases import Lease, abandon
 from ..runs.transitions import stop_cause
-from .attempt import TIMEOUT, Attempt, Site
+from .activity import Site
+from .attempt import Attempt
 
 DRAIN_NOTICE_SECONDS = 0.1
 
@@ -28,7 +28,7 @@ def watch(
             continue
         steer(attempt, run := rows.pop(number, None), stopping=stopping)
         if attempt.deadline is not None and now >= attempt.deadline and not attempt.over:
-            attempt.halt(TIMEOUT)
+            attempt.time_out()
         slow = run and not run.reason and attempt.halted and now >= attempt.halted_at + DRAIN_NOTICE_SECONDS
         if run and (slow or attempt.progress_text() != run.progress) and attempt.holds(run := tx.run(number)):
             draft = site.definitions.draft(tx, run, attempt.steps)
@@ -37,11 +37,11 @@ def watch(
                 what = f"{attempt.execution.describe()} in {lease.process}"
                 message = f"Node `{run.node}` was told to stop ({attempt.halted}), and {what} has not ended."
                 draft.wait("drain", Problem("E_UNDRAINED", message, run.node))
-            save(tx, draft)
+            site.definitions.save(tx, draft)
     for number in rows:  # Begun by a commit that landed though it reported a fault.
         if (run := tx.run(number)).worker == lease.worker:
             abandon(draft := site.definitions.draft(tx, run), Stopped("storage fault"))
-            save(tx, draft)
+            site.definitions.save(tx, draft)
 
 
 def steer(attempt: Attempt, run: RunRow | None, *, stopping: bool) -> None:

@@ -121,8 +121,8 @@ async def test_shutdown_tries_every_cleanup_and_raises_all_errors_together(ledge
     threads = set(threading.enumerate())
     host = await Host(ledger, workflows=[doubling()]).__aenter__()
     await (await host.start(doubling(), 1)).result()
-    close_threads = host.opened.controller.close_threads
-    monkeypatch.setattr(host.opened.controller, "close_threads", lambda: [close_threads(), 1 / 0])
+    close_threads = host.opened.close_threads
+    monkeypatch.setattr(host.opened, "close_threads", lambda: [close_threads(), 1 / 0])
     sql(ledger, "DROP TABLE remit_workers")
     with pytest.raises(ExceptionGroup) as caught:
         await host.__aexit__()

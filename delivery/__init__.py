@@ -1,0 +1,19 @@
+"""Actions with consequences: authorized, sent once, and reconciled after a crash."""
+
+from .adapter import Adapter, Mismatch, NotApplied, Pending
+from .authorization import Allow, Ask, Authorizer, Deny, allow
+from .effect import Effect, Fence
+
+__all__ = [
+    "Adapter",
+    "Allow",
+    "Ask",
+    "Authorizer",
+    "Deny",
+    "Effect",
+    "Fence",
+    "Mismatch",
+    "NotApplied",
+    "Pending",
+    "allow",
+]

@@ -1,0 +1,157 @@
+"""Run a process so that neither it nor its children outlive whoever wanted it, even if that one is killed."""
+
+import os
+import secrets
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Protocol
+
+from .errors import bad_input
+from .limits import PROCESS_OUTPUT_BYTES_MAX, checked_seconds
+from .processes import Family, ProcessId
+from .redaction import redact, storable
+
+_GLANCE_SECONDS = 0.02
+_LAST_WORDS_CHARS = 2000
+
+
+@dataclass(frozen=True)
+class ProcessResult:
+    """Of an output past the limit, the start and the end are kept."""
+
+    returncode: int
+    truncated: bool
+    stdout_bytes: bytes = field(repr=False)
+    stderr_bytes: bytes = field(repr=False)
+
+    @property
+    def stdout(self) -> str:
+        """As text, with the credentials and query values of URLs hidden."""
+        return redact(self.stdout_bytes.decode(errors="replace"))
+
+    @property
+    def stderr(self) -> str:
+        return redact(self.stderr_bytes.decode(errors="replace"))
+
+    @property
+    def last_words(self) -> str:
+        """The end of `stderr`, short enough for a message."""
+        return self.stderr[-_LAST_WORDS_CHARS:]
+
+
+class ProcessTimeout(TimeoutError):
+    """The process ran out of time and has been ended. `result` holds what it had written."""
+
+    def __init__(self, message: str, result: ProcessResult) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class Keeper(Protocol):
+    """Whoever answers for a process. Its methods are called on the supervising thread, and may block."""
+
+    def enrol(self, family: Family) -> None:
+        """Put the family on record. Called before it starts, and again once its leader is known."""
+
+    def strike_off(self, family: Family, result: ProcessResult | None) -> None:
+        """Every member is dead."""
+
+    def is_unwanted(self) -> bool: ...
+
+
+class Supervised:
+    def __init__(
+        self,
+        argv: Sequence[str | os.PathLike[str]],
+        cwd: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        if isinstance(argv, str | bytes) or not argv:
+            raise bad_input("A process needs a list of arguments.", 'Write ["git", "status"]: no shell splits it.')
+        self._argv = [os.fspath(argument) for argument in argv]
+        self._cwd = cwd
+        self._timeout = None if timeout is None else checked_seconds("A process's timeout", timeout, 0.001)
+        program = storable(Path(self._argv[0]).name, 200)
+        self.family = Family(f"REMIT_PROCESS_{secrets.token_hex(8).upper()}", program, ProcessId.of(os.getpid()))
+        self._env = {**(os.environ if env is None else env), self.family.mark: "1"}
+        self.given_up = False
+        """Set when the caller has stopped waiting."""
+
+    def run(self, keeper: Keeper) -> ProcessResult | None:
+        """Block until the whole family is dead. None if it was ended because it was no longer wanted."""
+        if self.given_up or keeper.is_unwanted():
+            return None
+        keeper.enrol(self.family)
+        result = None
+        try:
+            result, cut_short = self._see_through(keeper)
+        finally:
+            keeper.strike_off(self.family, result)
+        if result and cut_short == "timeout":
+            raise ProcessTimeout(f"`{self.family.program}` took more than {self._timeout:g} seconds", result)
+        return None if cut_short else result
+
+    def _see_through(self, keeper: Keeper) -> tuple[ProcessResult, str | None]:
+        process = subprocess.Popen(
+            self._argv,
+            cwd=self._cwd,
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        began = time.monotonic()
+        cut_short = None
+        try:
+            outputs = [_Capture(pipe) for pipe in (process.stdout, process.stderr) if pipe]
+            self.family = replace(self.family, leader=ProcessId.of(process.pid))
+            keeper.enrol(self.family)
+            while not cut_short and not _exited(process):
+                if self.given_up or keeper.is_unwanted():
+                    cut_short = "unwanted"
+                elif self._timeout is not None and time.monotonic() - began > self._timeout:
+                    cut_short = "timeout"
+        finally:
+            while self.family.end(just_reaped=True) != "dead":
+                time.sleep(1)  # One that cannot be killed keeps its node undrained.
+            process.wait()
+        out, err = (output.finish() for output in outputs)
+        return ProcessResult(process.returncode, any(output.cut for output in outputs), out, err), cut_short
+
+
+class _Capture:
+    """Keeps a pipe empty, so that the process never blocks on it."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self.cut = False
+        self._kept = bytearray()
+        self._thread = threading.Thread(target=self._read, args=[pipe], name="remit-pipe", daemon=True)
+        self._thread.start()
+
+    def finish(self) -> bytes:
+        self._thread.join(2)
+        self.cut |= self._thread.is_alive()  # Something outside the family holds the pipe open.
+        return bytes(self._kept)
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        half = PROCESS_OUTPUT_BYTES_MAX // 2
+        with pipe:
+            while chunk := os.read(pipe.fileno(), half):
+                self._kept += chunk
+                if len(self._kept) > PROCESS_OUTPUT_BYTES_MAX:
+                    del self._kept[half:-half]
+                    self.cut = True
+
+
+def _exited(process: "subprocess.Popen[bytes]") -> bool:
+    try:
+        process.wait(_GLANCE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return False
+    return True

@@ -1,0 +1,58 @@
+"""A stretch of the user's code that runs on behalf of a run: an attempt at a node, or a look at its effect."""
+
+import asyncio
+import contextvars
+import time
+from dataclasses import dataclass
+
+from ..artifacts import Artifact
+from ..ledger.ledger import Ledger
+from ..ledger.records import RunRow
+from ..processes import Family
+from ..runs.definitions import Definitions
+from ..supervisor import ProcessResult
+from ..threads import Threads
+from .execution import Execution
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the activities of one host share."""
+
+    ledger: Ledger
+    definitions: Definitions
+    deps: object
+    loop: asyncio.AbstractEventLoop
+    threads: Threads
+    variables: contextvars.Context
+
+    def now(self) -> float:
+        """Seconds that no setting of the system's clock moves, but a test's clock does."""
+        return time.monotonic() + self.ledger.clock.ahead_ms / 1000
+
+
+class Activity:
+    """What a `Context` stands on. As the keeper of supervised processes, it puts none on record."""
+
+    def __init__(self, site: Site, run: RunRow) -> None:
+        self.site = site
+        self.run = run
+        self.evidence: list[Artifact] = []
+        self.progress: tuple[float, float | None] | None = None
+        self.halted: str | None = None
+        self.asked_to_stop = False
+        self.saw_stopping = False
+        self.over = False
+        self.execution = Execution(site.loop, site.threads, site.variables, self._drained)
+
+    def enrol(self, family: Family) -> None:
+        pass
+
+    def strike_off(self, family: Family, result: ProcessResult | None) -> None:
+        pass
+
+    def is_unwanted(self) -> bool:
+        return self.over or (self.halted is not None and not self.execution.protected)
+
+    def _drained(self) -> None:
+        self.over = True
