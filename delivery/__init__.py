@@ -3,6 +3,7 @@
 from .adapter import Adapter, Mismatch, NotApplied, Pending
 from .authorization import Allow, Ask, Authorizer, Deny, allow
 from .effect import Effect, Fence
+from .effects import Effects
 
 __all__ = [
     "Adapter",
@@ -11,6 +12,7 @@ __all__ = [
     "Authorizer",
     "Deny",
     "Effect",
+    "Effects",
     "Fence",
     "Mismatch",
     "NotApplied",

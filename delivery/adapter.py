@@ -69,11 +69,12 @@ class Adapter(Generic[Request, Receipt]):
 
 
 def _arguments(kind: Any) -> tuple[Any, Any]:
-    origin = get_origin(kind) or kind
+    origin: Any = get_origin(kind) or kind
     given = dict(zip(origin.__parameters__, get_args(kind), strict=False))
     found: tuple[Any, ...] = (Request, Receipt)
-    for base in vars(origin).get("__orig_bases__", origin.__bases__):
-        if isinstance(parent := get_origin(base) or base, type) and issubclass(parent, Adapter):
+    bases: tuple[Any, ...] = origin.__dict__.get("__orig_bases__", origin.__bases__)
+    for base in bases:
+        if Adapter in getattr(get_origin(base) or base, "__mro__", ()):
             found = _arguments(base[tuple(given.get(each, Any) for each in free)] if (free := _free(base)) else base)
             break
     request, receipt = (given.get(each, Any) if isinstance(each, TypeVar) else each for each in found)

@@ -1,8 +1,9 @@
 """Write structlog lines to wherever the application sends its logs, without configuring anything."""
 
+import contextlib
 import logging
 import sys
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from typing import TYPE_CHECKING, Any, cast
 
 from .redaction import redact, trace
@@ -27,7 +28,21 @@ def logger(**bound: object) -> "FilteringBoundLogger":
     else:
         sink, level = structlog.WriteLogger(sys.stderr), standard.level or logging.INFO
         stamps = [structlog.processors.add_log_level, structlog.processors.TimeStamper("%H:%M:%S", utc=False)]
-    return structlog.make_filtering_bound_logger(level)(sink, [_redacted, *stamps, *render], bound)  # pyright: ignore
+    return structlog.make_filtering_bound_logger(level)(_Forgiving(sink), [_redacted, *stamps, *render], bound)  # pyright: ignore
+
+
+class _Forgiving:
+    """A log that cannot be written, as on a full disk, must not stop a worker."""
+
+    def __init__(self, sink: object) -> None:
+        self._sink = sink
+
+    def __getattr__(self, level: str) -> Callable[..., None]:
+        def write(*args: object, **kwargs: object) -> None:
+            with contextlib.suppress(Exception):
+                getattr(self._sink, level)(*args, **kwargs)
+
+        return write
 
 
 def _redacted(_sink: object, _method: str, line: _Line) -> _Line:

@@ -50,6 +50,7 @@ class Failed:
     """The node failed for good."""
 
     problem: Problem
+    evidence: tuple[Artifact, ...] = ()
 
 
 @dataclass(slots=True)

@@ -1,8 +1,10 @@
 """Make text from errors, logs and processes fit to be stored."""
 
+import os
 import re
 import traceback
 from pathlib import Path
+from typing import Any, cast
 
 MESSAGE_CHARS_MAX = 4_000
 TRACEBACK_CHARS_MAX = 16_000
@@ -11,12 +13,30 @@ TRACEBACK_CHARS_MAX = 16_000
 _URL = re.compile(r"""(?:://|(?<![^\s'"(=])/)[^\s"<>]*""")
 _CREDENTIALS = re.compile(r"^://[^/?]*@|^://[^/?:@\[]*:(?!\d*(?:[/?#]|$))[^@]*@")
 _QUERY_VALUE = re.compile(r"(?<=[?&#])([^=&#?]*=)[^&#']*[^&#'.,;)]")
-_ENGINE = str(Path(__file__).parent)
+_SECRET_NAME = re.compile("key|token|secret|pass|pwd|auth|sig|cred|session|jwt|^code=", re.IGNORECASE)
+_ENGINE = tuple(f"{Path(__file__).parent.with_name(folder)}{os.sep}" for folder in ("engine", "delivery"))
 
 
-def redact(text: str) -> str:
-    """Hide the credentials and the query values of every URL."""
-    return _URL.sub(lambda url: _QUERY_VALUE.sub(r"\1***", _CREDENTIALS.sub("://***@", url[0])), text)
+def redact(text: str, *, as_data: bool = False) -> str:
+    """Hide the credentials and the query values of every URL; in data, only values whose names suggest a secret."""
+
+    def hide(pair: re.Match[str]) -> str:
+        return pair[0] if as_data and not _SECRET_NAME.search(pair[1]) else f"{pair[1]}***"
+
+    return _URL.sub(lambda url: _QUERY_VALUE.sub(hide, _CREDENTIALS.sub("://***@", url[0])), text)
+
+
+def redacted(data: Any) -> Any:
+    """JSON data with each of its texts redacted."""
+    match data:
+        case str():
+            return redact(data, as_data=True)
+        case list():
+            return [redacted(item) for item in cast("list[Any]", data)]
+        case dict():
+            return {key: redacted(item) for key, item in cast("dict[str, Any]", data).items()}
+        case _:
+            return data
 
 
 def storable(text: str, chars_max: int = MESSAGE_CHARS_MAX) -> str:

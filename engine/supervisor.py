@@ -30,17 +30,17 @@ class ProcessResult:
 
     @property
     def stdout(self) -> str:
-        """As text, with the credentials and query values of URLs hidden."""
-        return redact(self.stdout_bytes.decode(errors="replace"))
+        """As text, with the secrets in URLs hidden."""
+        return redact(self.stdout_bytes.decode(errors="replace"), as_data=True)
 
     @property
     def stderr(self) -> str:
-        return redact(self.stderr_bytes.decode(errors="replace"))
+        return redact(self.stderr_bytes.decode(errors="replace"), as_data=True)
 
     @property
     def last_words(self) -> str:
         """The end of `stderr`, short enough for a message."""
-        return self.stderr[-_LAST_WORDS_CHARS:]
+        return redact(self.stderr)[-_LAST_WORDS_CHARS:]
 
 
 class ProcessTimeout(TimeoutError):

@@ -3,11 +3,13 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
-from ..delivery import Authorizer
+from ..delivery import Adapter, Authorizer
+from ..delivery.keeper import Keeper
 from ..engine import Workflow
 from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
@@ -37,6 +39,7 @@ class Settings:
     only_runs: frozenset[int] | None = None
     clock: Clock = field(default_factory=Clock)
     probe: Probe | None = None
+    fakes: Mapping[str, Adapter[Any, Any]] = field(default_factory=dict[str, Adapter[Any, Any]])
 
 
 class Assembly:
@@ -49,9 +52,11 @@ class Assembly:
         ledger.writer.probe = settings.probe
         loop, variables = asyncio.get_running_loop(), contextvars.copy_context()
         self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables)
+        self.keeper = definitions.errands = Keeper(self.site, settings.authorize, settings.on_ask, settings.fakes)
         if settings.worker:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
+            self.keeper.on_start = self.controller.admit_run
 
     @classmethod
     async def open(cls, settings: Settings, definitions: Definitions, *, starting_work: bool) -> "Assembly":
@@ -86,7 +91,15 @@ class Assembly:
         """It blocks."""
         sigterm.remove(self.hand_over)
         if not self.ledger.inherited:
-            _try_all([self.hand_over, self.ledger.close_writer, self.close_threads, self.ledger.close_reader])
+            _try_all(
+                [
+                    self.hand_over,
+                    self.keeper.close,
+                    self.ledger.close_writer,
+                    self.close_threads,
+                    self.ledger.close_reader,
+                ]
+            )
 
     def close_threads(self) -> None:
         # Briefly, since a node or a send that has outlasted its grace may never return.

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..delivery import Authorizer, allow
+from ..delivery import Authorizer, Effects, allow
+from ..delivery.keeper import Keeper
 from ..engine import Check, Page, RemitError, Run, RunState, Workflow
 from ..engine.artifacts import parse
 from ..engine.definition.target import target_of
@@ -74,6 +75,7 @@ class Host(Registry):
         for workflow in (*workflows, *([on_ask] if on_ask else [])):
             self.definitions.hold(workflow)
         self.opened: Assembly | None = None
+        self.effects = Effects(self._keeper)
         self._entered = False
         self._opening = asyncio.Lock()
 
@@ -118,7 +120,6 @@ class Host(Registry):
     async def submit(self, start: Start) -> Run[Any]:
         """Start a run from a request that has been checked."""
         assembly = await self.assembly(starting_work=True)
-        self.definitions.hold(start.workflow)
         row, new = await assembly.ledger.write(partial(start.apply, self.definitions))
         if not new:
             log = logger(run=row.id, workflow=row.workflow, key=row.key, status=row.status)
@@ -177,6 +178,9 @@ class Host(Registry):
                     self.opened = await Assembly.open(self.settings, self.definitions, starting_work=starting_work)
                     await self.opened.begin_work()
         return self.opened
+
+    async def _keeper(self) -> Keeper:
+        return (await self.assembly()).keeper
 
     def _handle(self, assembly: Assembly, row: RunRow) -> Run[Any]:
         return Run(assembly.ledger, self.definitions, row)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 
 _drains: list[Callable[[], None]] = []
@@ -43,6 +44,8 @@ def _drain_and_die() -> None:
     for thread in threads:
         thread.join()
     os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(1)
+    os._exit(128 + signal.SIGTERM)  # As process 1 of a container, it ignores a signal that it does not handle.
 
 
 def _forget() -> None:

@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, Literal, Self
 
+from ..delivery import Adapter
+from ..delivery.port import ports_of
 from ..engine import RemitError, Workflow
 from ..engine.errors import bad_input
 from ..engine.ledger.transaction import Transaction
@@ -81,10 +83,21 @@ class Kit:
         self.crashes: list[PlannedCrash] = []
         self.hosts: list[KitHost] = []
 
-    def make_host(self, workflows: Iterable[Workflow[Any, Any]] = (), deps: object = None, **options: Any) -> KitHost:
+    def make_host(
+        self,
+        workflows: Iterable[Workflow[Any, Any]] = (),
+        deps: object = None,
+        adapters: Mapping[str, Adapter[Any, Any]] | None = None,
+        **options: Any,
+    ) -> KitHost:
         options = {"create": True, "grace": 0, **options}
         host = KitHost(self.ledger, workflows=workflows, deps=deps, **options)
         host.kit, host.settings.clock, host.settings.probe = self, self.clock, host.probe
+        host.settings.fakes = fakes = adapters or {}
+        # A misspelt name would let the real adapter act.
+        real = {port.name for workflow in host.definitions.held.values() for port in ports_of(workflow).values()}
+        if host.definitions.held and (strays := fakes.keys() - real):
+            raise bad_input(f"No node uses an adapter called {min(strays)!r}.", f"These are used: {sorted(real)}.")
         self.hosts.append(host)
         return host
 
@@ -140,6 +153,8 @@ class KitClock:
             for controller in controllers:
                 with contextlib.suppress(RemitError):  # It has met a planned crash.
                     await controller.look()
-            if not any(controller.active for controller in controllers) or time.monotonic() > deadline:
+            looking = any(host.opened and host.opened.keeper.looking for host in self._kit.alive())
+            busy = looking or any(each.active or each.due_ms <= self.now().timestamp() * 1000 for each in controllers)
+            if not busy or time.monotonic() > deadline:
                 return min((controller.due_ms for controller in controllers), default=math.inf)
             await asyncio.sleep(0.002)

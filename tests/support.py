@@ -102,6 +102,7 @@ class Project:
         self.folder = folder
         self.ledger = ledger
         self.env = {**os.environ, "COLUMNS": "120", "PYTHONDONTWRITEBYTECODE": "1"}
+        self.env["PYTHONPATH"] = str(Path(__file__).parent)
         self.env.update({"REMIT_LEDGER": ledger} if ledger else {})
         self._started = []
         folder.mkdir()

@@ -22,6 +22,11 @@ class Executor(Protocol):
         """What it adds to the node's digest."""
 
     @property
+    def target(self) -> str:
+        """Where it acts, which is outside the digest."""
+        ...
+
+    @property
     def synchronous(self) -> bool:
         """True if it calls no `async` code, so that an attempt at a `def` node need never leave its thread."""
         ...
@@ -46,6 +51,7 @@ class Code:
 
     kind = "code"
     identity = None
+    target = ""
     synchronous = True
 
     def output_type(self, node: str, returns: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, Generic, Protocol, Unpack, overload
 
 from typing_extensions import TypeVar
 
+from ..artifacts import parse
 from ..codec import Codec, codec_of
 from ..digest import Registry, digest, remember
 from ..errors import RemitError, bad_definition
@@ -112,7 +113,10 @@ class Workflow(Registry, Generic[In, Out]):
             with contextlib.suppress(Unfit):
                 if codec.encode(typed := codec.decode(body)).body == body:
                     return typed
-        return self.output.decode(body)
+        try:
+            return self.output.decode(body)
+        except Unfit:  # Made by an earlier version, and upgraded for its clean-up only.
+            return parse(body)
 
     def planned(self, id: str) -> Node[Any]:
         """The node for an entry of the plan."""

@@ -11,7 +11,8 @@ from ..errors import RemitError, bad_input
 _DEFAULT = Path(".remit", "ledger.db")
 _PROJECT_MARKS = ("pyproject.toml", ".git")
 _POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
-_PASSWORD = re.compile(r"^(\w+://[^:/@]*):.*@|(?<=[?&])\w*password=[^&]*&?")
+_HOST = r"(?:[\w.%-]*|\[[\w:.%]*\])(?::\d*)?"
+_URL = re.compile(rf"postgresql://(?:([^:@/]*)(?::[^@/]*)?@)?({_HOST}(?:,{_HOST})*(?:/[^?@]*)?)(?:\?(.*))?")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ class Location:
         if address is None:
             return cls(str(_default_path()), named=False)
         if _POSTGRESQL.match(address):
-            return cls(_POSTGRESQL.sub("postgresql://", address, count=1), named=True)
+            if not _URL.fullmatch(address := _POSTGRESQL.sub("postgresql://", address, count=1)):
+                raise unreadable_url()
+            return cls(address, named=True)
         if "://" in address or address.strip() in ("", ":memory:") or "password=" in address:
             shown = f"{address.partition('://')[0]}://…" if "://" in address else re.sub("password=.*", "…", address)
             raise bad_input(f"{shown!r} cannot be a ledger.", "Give a file's path, or a `postgresql://` URL.")
@@ -38,9 +41,11 @@ class Location:
         return self.address.startswith("postgresql://")
 
     def __str__(self) -> str:
-        if not self.is_postgresql:
+        if not (url := _URL.fullmatch(self.address)):
             return self.address
-        return _PASSWORD.sub(lambda found: f"{found[1]}@" if found[1] else "", self.address).rstrip("?&")
+        user, place, query = url.groups("")
+        kept = "&".join(pair for pair in query.split("&") if not pair.partition("=")[0].endswith("password"))
+        return f"postgresql://{user}{'@' * bool(user)}{place}{'?' * bool(kept)}{kept}"
 
     def option(self) -> str:
         """What a command typed in this folder and environment must add to reach this ledger."""
@@ -68,6 +73,12 @@ class Location:
             f"The ledger {self} has format {found}, from a newer remit; this one reads format {known}.",
             "Upgrade remit. The ledger is unchanged.",
         )
+
+
+def unreadable_url() -> RemitError:
+    """It quotes nothing, since there is no telling which part is the password."""
+    hint = "Write it as postgresql://user:password@host:port/database, with special characters %-encoded."
+    return bad_input("The ledger's PostgreSQL URL cannot be read.", hint)
 
 
 def nearby(path: str) -> str:

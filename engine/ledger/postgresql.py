@@ -10,10 +10,9 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from sqlalchemy.dialects import postgresql
 
-from ..errors import bad_input
 from ..redaction import storable
 from .database import LOCK_WAIT_SECONDS, Contention, Database, StorageFault
-from .location import Location
+from .location import Location, unreadable_url
 
 _POLL_SECONDS = 0.5
 _RECONNECT_PATIENCE_SECONDS = 30.0
@@ -40,9 +39,8 @@ class PostgreSQL(Database):
         super().__init__(location)
         try:
             self._options: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(location.address)
-        except psycopg.Error:  # Its message may quote the password.
-            hint = "Write it as postgresql://user:password@host:port/database, with special characters %-encoded."
-            raise bad_input("The ledger's PostgreSQL URL cannot be read.", hint) from None
+        except psycopg.Error:
+            raise unreadable_url() from None
         self._transaction_id = ""
         self._polled = 0.0
         self._connect()

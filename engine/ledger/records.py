@@ -23,6 +23,8 @@ class RunRow:
     first_input: str
     created_ms: int
     input: str
+    given: str | None = None
+    """The input as its caller wrote it, where validation made it another value. The same value if still unchecked."""
     generation: int = 1
     revision: int = 0
     status: Status = "queued"
@@ -51,6 +53,7 @@ class RunRow:
     cancel: Literal["with cleanup", "without cleanup"] | None = None
     paused: bool = False
     next_input: str | None = None
+    next_unchecked: bool = False
     next_digest: str | None = None
     next_keeps: bool = False
 

@@ -185,7 +185,10 @@ class Writer:
             self.probe("after", tx)
         batch, self._batch = self._batch, []
         for callback in tx.after:
-            callback()
+            try:
+                callback()
+            except Exception as error:  # The commit stands, so its other consequences must still follow.
+                logger().error("a step after a commit failed", exc_info=error)
         for operation, (answer, error) in zip(batch, answers, strict=True):
             operation.answer.set_exception(error) if error else operation.answer.set_result(answer)
         self._watchers.tell(tx.saved.values(), tx.artifacts)

@@ -19,7 +19,7 @@ from ..ledger.transaction import Transaction
 from ..limits import PAGE_MAX, checked_int, checked_label
 from ..outcomes import Reason
 from .definitions import Definitions
-from .given import input_for
+from .given import as_given, checked
 from .state import Page, RunState
 from .transitions import proceed
 from .viewer import Viewer
@@ -34,6 +34,7 @@ class Start:
 
     workflow: Workflow
     input: Artifact
+    given: str | None
     key: str | None
     priority: int
     adopt: bool = False
@@ -43,14 +44,16 @@ class Start:
     def of(cls, workflow: Workflow, input: object, key: str | None, priority: int, adopt: bool = False) -> "Start":
         key = None if key is None else checked_label("a key", key)
         priority = checked_int("A priority", priority, -PRIORITY_MAX, PRIORITY_MAX)
-        return cls(workflow, input_for(workflow, input), key, priority, adopt)
+        stored = checked(f"The input of `{workflow.id}`", workflow.input, input)
+        return cls(workflow, stored, as_given(workflow.input, input, stored), key, priority, adopt)
 
     def apply(self, held: Definitions, tx: Transaction) -> tuple[RunRow, bool]:
         """The run, and whether it is new."""
-        workflow, ref = self.workflow, self.input.ref
+        workflow, ref, given = self.workflow, self.input.ref, self.given or self.input.ref
+        held.hold(workflow, tx)
         if self.key is not None:
             for run in tx.runs(_by_key, workflow.id, self.key):
-                if ref not in (run.first_input, run.input, run.next_input):
+                if {ref, given}.isdisjoint((run.first_input, run.input, run.given, run.next_input)):
                     message = f"The key {self.key!r} of `{workflow.id}` is that of run {run.id}, with another input."
                     hint = f"Use another key, or replace that run's input: remit change-input {run.id} --input …"
                     raise RemitError("E_KEY_CONFLICT", message, hint)
@@ -58,12 +61,10 @@ class Start:
                 return run, False
         held.register(tx)
         if self.key is None and self.adopt:
-            for run in tx.runs(_unfinished, workflow.id, ref):
+            for run in tx.runs(_unfinished, workflow.id, ref, given):
                 return run, False
-        id = base64.b32encode(os.urandom(10)).decode().lower()
-        run = RunRow(
-            tx.new_run_number(), id, workflow.id, workflow.digest, self.key, self.priority, ref, tx.now_ms, ref
-        )
+        place = tx.new_run_number(), new_id(), workflow.id, workflow.digest, self.key, self.priority
+        run = RunRow(*place, first_input=given, created_ms=tx.now_ms, input=ref, given=self.given)
         draft = held.draft(tx, run, {})
         draft.emit("run.started", input=draft.store(self.input))
         proceed(draft)
@@ -71,22 +72,33 @@ class Start:
         return draft.run, True
 
 
+def new_id() -> str:
+    """Random, so that a short prefix tells it from others."""
+    return base64.b32encode(os.urandom(10)).decode().lower()
+
+
+def cursor_number(cursor: str | None) -> int:
+    if cursor is not None and not (str(cursor).isascii() and str(cursor).isdigit() and len(str(cursor)) < 19):
+        raise bad_input(f"{cursor!r:.80} is not a cursor.", "Pass the `cursor` of the page before.")
+    return _NUMBER_MAX if cursor is None else int(cursor)
+
+
 def find_run(snapshot: Snapshot, id: str | None, workflow: str | None, key: str | None) -> RunRow:
     """The run with this id or unique prefix of one, or with this workflow and key."""
     if id is not None:
-        what, found = repr(id), snapshot.runs(_by_prefix, *_bounds(checked_label("a run's id", id)))
+        what, found = repr(id), snapshot.runs(_by_prefix, *prefix_bounds(checked_label("a run's id", id)))
     elif workflow is not None and key is not None:
         what = f"of `{checked_label('a workflow', workflow)}` with the key {checked_label('a key', key)!r}"
         found = snapshot.runs(_by_key, workflow, key)
     else:
         raise bad_input("No run is named.", "Give its id, or its workflow and key.")
-    return _only(found, f"run {what}", [run.id for run in found], "`remit runs` lists them.")
+    return only_match(found, f"run {what}", [run.id for run in found], "`remit runs` lists them.")
 
 
 def find_artifact(snapshot: Snapshot, ref: str) -> Artifact:
     prefix = checked_label("an artifact's reference", ref)
-    refs = snapshot.column(_artifacts_by_prefix, *_bounds(prefix))
-    return snapshot.artifact(_only(refs, f"artifact {ref!r}", refs, "`remit show RUN` gives references."))
+    refs = snapshot.column(_artifacts_by_prefix, *prefix_bounds(prefix))
+    return snapshot.artifact(only_match(refs, f"artifact {ref!r}", refs, "`remit show RUN` gives references."))
 
 
 def list_runs(
@@ -100,9 +112,7 @@ def list_runs(
             raise bad_input(f"No run has the {name} {given[name]!r}.", f"Give one of {', '.join(known)}.")
     if "reason" in given:
         given.setdefault("status", "waiting")
-    if cursor is not None and not (str(cursor).isascii() and str(cursor).isdigit() and len(str(cursor)) < 19):
-        raise bad_input(f"{cursor!r:.80} is not a cursor.", "Pass the `cursor` of the page before.")
-    before = _NUMBER_MAX if cursor is None else int(cursor)
+    before = cursor_number(cursor)
     found = snapshot.runs(
         _listing(tuple(given), given.get("status", "succeeded") != "succeeded"), before, limit + 1, *given.values()
     )
@@ -110,7 +120,7 @@ def list_runs(
     return Page(states, str(found[limit - 1].number) if len(found) > limit else None)
 
 
-def _only(found: list[Any], what: str, names: list[str], hint: str) -> Any:
+def only_match(found: list[Any], what: str, names: list[str], hint: str) -> Any:
     if not found:
         raise RemitError("E_NOT_FOUND", f"There is no {what}.", hint)
     if len(found) > 1:
@@ -118,12 +128,12 @@ def _only(found: list[Any], what: str, names: list[str], hint: str) -> Any:
     return found[0]
 
 
-def _bounds(prefix: str) -> tuple[str, str]:
+def prefix_bounds(prefix: str) -> tuple[str, str]:
     # Ids are lower-case letters and digits, which every collation orders alike. Anything else matches nothing.
     return (prefix, prefix + "z" * 64) if prefix.isascii() and prefix.isalnum() else ("z", "a")
 
 
-def _prefixed(column: sa.ColumnElement[str], least: Param, most: Param) -> sa.ColumnElement[bool]:
+def prefixed(column: sa.ColumnElement[str], least: Param, most: Param) -> sa.ColumnElement[bool]:
     return column.between(least, most) & (sa.func.substr(column, 1, sa.func.length(least)) == least)
 
 
@@ -145,18 +155,19 @@ def _by_key(workflow: Param, key: Param) -> sa.ClauseElement:
 
 @Statement
 def _by_prefix(least: Param, most: Param) -> sa.ClauseElement:
-    return sa.select(runs).where(_prefixed(runs.c.id, least, most)).limit(3)
+    return sa.select(runs).where(prefixed(runs.c.id, least, most)).limit(3)
 
 
 @Statement
 def _artifacts_by_prefix(least: Param, most: Param) -> sa.ClauseElement:
-    return sa.select(artifacts.c.ref).where(_prefixed(artifacts.c.ref, least, most)).limit(3)
+    return sa.select(artifacts.c.ref).where(prefixed(artifacts.c.ref, least, most)).limit(3)
 
 
 @Statement
-def _unfinished(workflow: Param, input: Param) -> sa.ClauseElement:
+def _unfinished(workflow: Param, input: Param, given: Param) -> sa.ClauseElement:
     versions = sa.select(definitions.c.digest).where(definitions.c.workflow == workflow)
-    same = sa.func.coalesce(runs.c.next_input, runs.c.input) == input
+    stored, written = (sa.func.coalesce(runs.c.next_input, column) for column in (runs.c.input, runs.c.given))
+    same = (stored == input) | (written == given)
     going_on = (
         runs.c.ended_ms.is_(None) & runs.c.cancel.is_(None) & (sa.func.coalesce(runs.c.ending, "") != "cancelled")
     )

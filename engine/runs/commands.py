@@ -38,12 +38,12 @@ def cancel(draft: Draft, by: str, cleanup: bool, dead: Collection[str]) -> None:
     drained(draft, dead) if run.processes else _obey(draft)
 
 
-def change_input(draft: Draft, by: str, input: Artifact) -> None:
+def change_input(draft: Draft, by: str, input: Artifact, unchecked: bool = False) -> None:
     run = draft.run
     _require_open(draft, "given a new input")
     if run.ending or run.cancel:
         raise RemitError("E_RUN_ENDED", f"Run {run.id} is ending: only its clean-up is left.", "Start a new run.")
-    run.next_input = draft.store(input)
+    run.next_input, run.next_unchecked = draft.store(input), unchecked
     draft.emit("run.input_changed", by=by, input=input.ref)
     _obey(draft)
 

@@ -7,15 +7,17 @@ from functools import partial
 import sqlalchemy as sa
 
 from ..definition.plan import Plan
+from ..definition.twins import differing_node
 from ..definition.workflow import Workflow
 from ..errors import bad_definition
 from ..ledger.records import RunRow, Step
-from ..ledger.schema import definitions
+from ..ledger.schema import definitions, runs
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
 from .draft import Draft
 from .errands import Errands
+from .leases import Workers
 
 _PUT = insert(definitions, ("digest", "workflow", "plan", "target", "seen_ms"), on_conflict="replace")
 
@@ -41,8 +43,16 @@ class Definitions:
         self._plans[workflow.digest] = workflow.plan
         return workflow
 
-    def hold(self, workflow: Workflow) -> None:
-        if self.held.get(self.know(workflow).digest) is not workflow:
+    def hold(self, workflow: Workflow, ledger: Snapshot | None = None) -> None:
+        """Offer to execute it. It replaces a different twin only if `ledger` shows that no run is left to that one."""
+        if (twin := self.held.get(self.know(workflow).digest)) is not workflow:
+            node = twin and differing_node(twin, workflow)
+            if node and (ledger is None or ledger.rows(_any_open, workflow.digest)):
+                raise bad_definition(
+                    f"Two workflows `{workflow.id}` have one digest, but their node `{node}` is bound to different "
+                    "objects or targets. A run could not tell which is its own.",
+                    "Give them different ids or `rules`, or pass live objects in `deps`.",
+                )
             with self._lock:
                 self.held = {**self.held, workflow.digest: workflow}
 
@@ -76,6 +86,13 @@ class Definitions:
         steps = snapshot.steps([run])[run.number] if steps is None else steps
         return Draft(run, steps, partial(self.plan, snapshot), snapshot.now_ms)
 
+    def current(self, snapshot: Snapshot, number: int) -> Draft:
+        """A draft for a command, which does not wait for a worker that is gone."""
+        draft = self.draft(snapshot, snapshot.run(number))
+        if draft.run.worker:
+            Workers(snapshot).take_back(draft)
+        return draft
+
     def save(self, tx: Transaction, draft: Draft) -> None:
         run = draft.run
         for errand in draft.dropped_errands:
@@ -103,3 +120,8 @@ def _last_seen(workflow: Param) -> sa.ClauseElement:
 @Statement
 def _plan(digest: Param) -> sa.ClauseElement:
     return sa.select(definitions.c.plan).where(definitions.c.digest == digest)
+
+
+@Statement
+def _any_open(digest: Param) -> sa.ClauseElement:
+    return sa.select(runs.c.number).where(runs.c.digest == digest, runs.c.ended_ms.is_(None)).limit(1)

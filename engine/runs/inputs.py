@@ -13,7 +13,9 @@ def inputs(run: RunRow, plan: Plan, steps: Mapping[str, Step], node: NodePlan) -
     refs: dict[str, str | None] = {}
     for name, source in sources(run, plan, steps, node).items():
         step = steps.get(source) if source else None
-        refs[name] = run.input if source == REQUIREMENT else step.output if step and step.finished else None
+        # A clean-up also sees an output that an upgrade has put in doubt: what made it did happen.
+        stands = step and (step.finished or run.ending)
+        refs[name] = run.input if source == REQUIREMENT else step.output if step and stands else None
     return refs
 
 

@@ -46,16 +46,23 @@ class Workers:
     def __init__(self, snapshot: Snapshot, own: str | None = None) -> None:
         self.alive: dict[str, Lease] = {}
         self.gone: dict[str, str] = {}
+        self._all: dict[str, Lease] = {}
         for id, process, digests, only, until_ms in snapshot.rows(_all_workers):
             lease = Lease(
                 id, msgspec.json.decode(process, type=ProcessId), parse(digests), only and parse(only), until_ms
             )
+            self._all[id] = lease
             if id != own and lease.process.state() == "dead":
                 self.gone[id] = f"its worker, {lease.process}, died"
             elif until_ms < snapshot.wall_ms:
                 self.gone[id] = f"the lease of its worker, {lease.process}, lapsed"
             else:
                 self.alive[id] = lease
+
+    def bury(self, tx: Transaction) -> None:
+        for id in list(self.gone):
+            if not give_up(tx, id, self._all[id].until_ms):  # On PostgreSQL it may have been renewed since the read.
+                self.alive[id] = self._all[id]
 
     def serve(self, run: RunRow) -> bool:
         return any(lease.covers(run) for lease in self.alive.values())
@@ -66,8 +73,9 @@ class Workers:
             abandon(draft, Interrupted(self.gone.get(worker, "its worker is gone")))
 
 
-def give_up(tx: Transaction, worker: str) -> None:
-    tx.execute(_remove_worker, worker)
+def give_up(tx: Transaction, worker: str, until_ms: int = 2**62) -> bool:
+    """False if the lease has been renewed past `until_ms`."""
+    return bool(tx.execute(_remove_worker, worker, until_ms))
 
 
 def abandon(draft: Draft, outcome: Outcome) -> None:
@@ -119,5 +127,5 @@ def _all_workers() -> sa.ClauseElement:
 
 
 @Statement
-def _remove_worker(id: Param) -> sa.ClauseElement:
-    return workers.delete().where(workers.c.id == id)
+def _remove_worker(id: Param, until_ms: Param) -> sa.ClauseElement:
+    return workers.delete().where(workers.c.id == id, workers.c.lease_until_ms <= until_ms).returning(workers.c.id)

@@ -27,6 +27,8 @@ def rebuild(
                 carried[node.id] = step._replace(basis=None)
             else:
                 del carried[node.id]
+    if not run.ending and _undone(new, done, carried):
+        carried = {}
     run.digest, draft.plan = new.digest, new
     if afresh or carried != done:
         draft.new_generation(cause, carried.values())
@@ -40,6 +42,17 @@ def fates(before: Mapping[str, Step], draft: Draft) -> dict[str, list[str]]:
             step = None if draft.run.next_input else draft.steps.get(node.id)
             found["again" if not (step and step.output) else "perhaps" if step.basis else "kept"].append(node.id)
     return found
+
+
+def _undone(new: Plan, done: Mapping[str, Step], carried: Mapping[str, Step]) -> bool:
+    """Whether a node is to run before a clean-up that has already taken away what it may rely on."""
+    runs_again = False
+    for node in new.nodes:
+        if node.on == "success":
+            runs_again |= not (node.id in carried and carried[node.id].finished)
+        elif runs_again and node.id in done and done[node.id].status == "succeeded":
+            return True
+    return False
 
 
 def _carried(draft: Draft, done: dict[str, Step], new: Plan, keep: bool, discard: Collection[str]) -> dict[str, Step]:

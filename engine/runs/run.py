@@ -26,8 +26,8 @@ from . import commands
 from .audit import Audit, actor, once
 from .definitions import Definitions
 from .draft import Draft
-from .given import input_by_schema, input_for
-from .leases import Workers, end_leftovers
+from .given import checked, checked_by_schema
+from .leases import end_leftovers
 from .state import Event, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 from .viewer import Viewer, moment
@@ -146,8 +146,11 @@ class Run(Generic[Out]):
         """Replace the whole input, and start a new generation from the first node once the one in flight is drained."""
         plan = await self._ledger.read(lambda snapshot: self._draft(snapshot).coming_plan())
         workflow = self._definitions.held.get(plan.digest)
-        artifact = input_for(workflow, value) if workflow else input_by_schema(plan, value)
-        change = partial(commands.change_input, input=artifact)
+        what = f"The input of `{self.workflow}`"
+        artifact = (
+            checked(what, workflow.input, value) if workflow else checked_by_schema(what, plan.input_schema, value)
+        )
+        change = partial(commands.change_input, input=artifact, unchecked=workflow is None)
         return await self._command(["change_input", artifact.ref], change, audit)
 
     async def upgrade(
@@ -165,17 +168,17 @@ class Run(Generic[Out]):
         """
         if (workflow := self._definitions.know(workflow)).id != self.workflow:
             raise bad_input(f"Run {self.id} cannot move to `{workflow.id}`.", f"Give a version of `{self.workflow}`.")
-        artifact = None if input is ... else input_for(workflow, input)
+        artifact = None if input is ... else checked(f"The input of `{self.workflow}`", workflow.input, input)
         change = partial(upgrade, by=actor(audit), plan=workflow.plan, keep=keep, input=artifact)
         if artifact is None:
             stored = await self._ledger.read(lambda snapshot: to_be_reused(snapshot, self._draft(snapshot), keep))
             check_fit(self.id, workflow, stored)
         if dry_run:
             return await self._ledger.read(lambda snapshot: change(self._draft(snapshot)))
-        self._definitions.hold(workflow)
 
         def apply(tx: Transaction) -> Upgrade:
             report = change(draft := self._draft(tx))
+            self._definitions.hold(workflow, tx)
             self._definitions.register(tx)
             self._definitions.save(tx, draft)
             return report
@@ -194,10 +197,7 @@ class Run(Generic[Out]):
         return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
 
     def _draft(self, snapshot: Snapshot) -> Draft:
-        draft = self._definitions.draft(snapshot, snapshot.run(self.number))
-        if draft.run.worker:  # A command does not wait for a worker that is gone.
-            Workers(snapshot).take_back(draft)
-        return draft
+        return self._definitions.current(snapshot, self.number)
 
     async def _wait(self, wanted: Callable[[RunRow], bool]) -> RunRow:
         return await self._ledger.wait(Watch(self.number, wanted))
@@ -213,8 +213,10 @@ class Run(Generic[Out]):
 
 
 def _is_over(run: RunRow) -> bool:
-    """An approval is a normal part of a run, so `result` waits through it."""
-    return run.ended_ms is not None or (run.status == "waiting" and run.for_person and run.reason != "approval")
+    """Approvals and resources are normal parts of a run, so `result` waits through them."""
+    return run.ended_ms is not None or (
+        run.status == "waiting" and run.for_person and run.reason not in ("approval", "resource")
+    )
 
 
 def _at_rest(run: RunRow) -> bool:

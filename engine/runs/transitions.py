@@ -7,8 +7,8 @@ from typing import Literal
 from ..artifacts import Artifact, as_text
 from ..definition.plan import NodePlan
 from ..ledger.records import RunRow, Step
-from ..limits import INTERRUPTIONS_MAX
-from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Skipped, Stopped, Wait
+from ..limits import EVIDENCE_MAX, INTERRUPTIONS_MAX
+from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Reason, Skipped, Stopped, Wait
 from .draft import Draft
 from .inputs import basis, inputs, last_output
 from .rebuild import fates, rebuild
@@ -40,7 +40,7 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
         # What became of an errand is a fact, which no command can drop.
         if not run.errand and (cause := stop_cause(run, node)):
             outcome = Stopped(cause)
-    in_flight = run.worker is not None
+    in_flight, was_ending = run.worker is not None, run.ending is not None
     run.worker = run.attempt_started_ms = None
     if run.ending and not isinstance(outcome, Skipped):
         run.cleaned = True
@@ -57,7 +57,8 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
             draft.emit_node("node.skipped")
             run.attempts -= 1
             leave_node(draft, "skipped")
-        case Failed(problem):
+        case Failed(problem, more):
+            evidence = (*evidence, *map(draft.store, more))[:EVIDENCE_MAX]
             problem = replace(problem, node=node.id, evidence=evidence)
             _emit_problem(draft, "node.failed", problem)
             leave_node(draft, "failed", problem=problem.text(), evidence=evidence)
@@ -76,6 +77,10 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
         case Interrupted(cause):
             draft.emit_node("node.interrupted", cause=cause)
             run.interruptions += 1
+    if run.next_digest and run.ending and not was_ending:
+        # The upgrade was promised to a run that goes on. What this one made must not pass for the new code's work.
+        run.next_digest = None
+        draft.emit("run.upgrade_dropped")
     proceed(draft)
 
 
@@ -97,7 +102,8 @@ def proceed(draft: Draft) -> None:
         run.status = "paused"
         return
     if run.next_input:
-        run.input, run.next_input = run.next_input, None
+        run.input, run.given = run.next_input, run.next_input if run.next_unchecked else None
+        run.next_input, run.next_unchecked = None, False
         start_over(draft, "new input")
     if run.interruptions >= INTERRUPTIONS_MAX and not run.reason:
         message = f"{run.interruptions} attempts at node `{run.node}` were cut short; it may be killing its worker."
@@ -109,6 +115,13 @@ def proceed(draft: Draft) -> None:
         _enter(draft, node)
     else:
         _end(draft)
+
+
+def wake(draft: Draft, reason: Reason) -> None:
+    """End the run's wait, if that is what it waits for."""
+    if draft.run.reason == reason:
+        draft.stop_waiting()
+        proceed(draft)
 
 
 def start_over(draft: Draft, cause: str) -> None:
@@ -188,6 +201,7 @@ def _upgrade(draft: Draft, digest: str) -> None:
     # A node has one errand in a generation, so one that may now ask for something else needs a new generation.
     tried = [id for id, step in draft.steps.items() if step.status == "pending" and id in old.positions]
     afresh = any(old.node(id).kind != "code" and not old.agrees_through(new, id) for id in tried)
+    run.cleaned |= run.ending is not None  # Its outputs are then the old code's, so a retry must start over.
     was, before = run.digest, draft.steps
     rebuild(draft, new, "upgrade", keep=run.next_keeps, afresh=afresh)
     run.next_digest, run.next_keeps = None, False

@@ -69,7 +69,7 @@ class Viewer:
         if run.unsettled and run.reason != "drain":
             return f"worker {target} --until-idle"
         if run.reason == "recovery" and self._needs_input(run):
-            return f"change-input {run.id} --input @FILE"
+            return f"cancel {run.id}" if run.ending else f"change-input {run.id} --input @FILE"
         if run.reason == "drain" and not run.worker:
             return f"retry {run.id}"
         if digest != (run.next_digest or run.digest) and not self._workers.serve(run):

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextvars
+import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..artifacts import Artifact
 from ..ledger.ledger import Ledger
@@ -25,6 +26,8 @@ class Site:
     loop: asyncio.AbstractEventLoop
     threads: Threads
     variables: contextvars.Context
+    stopping: threading.Event = field(default_factory=threading.Event)
+    """Set once the host starts nothing more."""
 
     def now(self) -> float:
         """Seconds that no setting of the system's clock moves, but a test's clock does."""

@@ -5,13 +5,14 @@ import contextlib
 import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from ..artifacts import Artifact, CorruptArtifact, as_text
-from ..codec import Codec, codec_of
-from ..definition.plan import RESULT
+from ..codec import Codec
+from ..definition.plan import REQUIREMENT, RESULT
 from ..definition.wiring import CONTEXT, Wired
 from ..errors import Done, Failure, RemitError, Transient
 from ..ledger.records import RunRow
@@ -23,11 +24,14 @@ from ..readback import Unfit
 from ..redaction import storable, summary, trace
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
+from ..runs.given import JsonText, checked
 from ..runs.inputs import inputs, last_output
 from ..runs.leases import enrol, strike_off
 from ..supervisor import ProcessResult
 from .activity import Activity, Site
 from .context import Context
+from .evidence import failure_problem
+from .execution import wait
 
 T = TypeVar("T")
 
@@ -55,6 +59,9 @@ class Attempt(Activity):
         self.node = self.workflow.planned(run.node or "")
         self.plan = draft.plan.node(self.node.id)
         self.refs = inputs(run, draft.plan, draft.steps, self.plan)
+        self._input_is_unchecked = run.given == run.input and not run.ending
+        if self._input_is_unchecked:
+            self.refs[REQUIREMENT] = run.input
         self.bodies = {ref: bodies[ref] for ref in (*self.refs.values(), run.input) if ref and ref in bodies}
         self.unchecked: dict[str, bytes] = {}
         self.deadline: float | None = None
@@ -100,7 +107,7 @@ class Attempt(Activity):
             return self._outcome
         if self.halted == TIMEOUT:
             message = f"Node `{self.node.id}` took more than its {self.node.timeout:g} seconds."
-            return self.after_error(TimeoutError(), Problem("E_TIMEOUT", message))
+            return self._retry_or_stop(TimeoutError(), Problem("E_TIMEOUT", message))
         if self.halted or self.saw_stopping:
             # A function that saw `ctx.stopping` may have returned half of its work.
             return Stopped(self.halted or "asked to stop")
@@ -118,7 +125,6 @@ class Attempt(Activity):
 
         def apply(tx: Transaction) -> T:
             if not self.holds(run := tx.run(self.run.number)):
-                self.halt("lost lease")
                 raise LeaseLost
             answer = change(draft := self.site.definitions.draft(tx, run, self.steps), tx)
             self.site.definitions.save(tx, draft)
@@ -160,6 +166,8 @@ class Attempt(Activity):
         self.over = True
 
     async def _execute(self) -> Outcome | Deferred:
+        if self._input_is_unchecked:
+            await self._check_input()
         if self.node.condition and not self.run.errand and not await self._call(self.node.condition):
             return Skipped()
         return await self.node.executor.execute(self)
@@ -173,29 +181,39 @@ class Attempt(Activity):
                 arguments[parameter.name] = None
         return await self.execution.call(wired.fn, arguments)
 
-    def _read(self, name: str, codec: Codec[Any], ref: str) -> Any:
+    def _body(self, name: str, ref: str) -> bytes:
         try:
             if ref not in self.bodies:
                 self.bodies[ref] = Artifact.read(ref, self.unchecked.get(ref)).body
-            return codec.decode(self.bodies[ref])
         except CorruptArtifact as error:
             message = f"Node `{self.node.id}` cannot read `{name}`. {error.message}"
             raise Concluded(Wait("recovery", Problem(error.code, message))) from None
+        return self.bodies[ref]
+
+    def _read(self, name: str, codec: Codec[Any], ref: str) -> Any:
+        try:
+            return codec.decode(self._body(name, ref))
         except Unfit as unfit:
-            if ref == self.run.input:
-                self._check_requirement(self.bodies[ref])
             if self.node.id == RESULT and (step := last_output(self.workflow.plan, self.steps)):
                 message = f"The output of node `{step.node}` is not a result of `{self.run.workflow}`: {unfit}."
                 raise _invalid("E_INVALID_OUTPUT", message) from None
             raise _invalid("E_INVALID_INPUT", f"Node `{self.node.id}` cannot read `{name}`: {unfit}.") from None
 
-    def _check_requirement(self, body: bytes) -> None:
-        """An input that was replaced without the code at hand met only its schema, and can be replaced again."""
+    async def _check_input(self) -> None:
+        """An input that was replaced without the code at hand has met only its schema. Validate it for all nodes."""
+        raw, codec = self.run.input, self.workflow.input
+        body = self._body(REQUIREMENT, raw)
         try:
-            self.workflow.input.decode(body)
-        except Unfit as unfit:
-            problem = Problem("E_INVALID_REQUIREMENT", storable(f"The run's input is refused: {unfit}."))
-            raise Concluded(Wait("recovery", problem)) from None
+            valid = checked("The run's input", codec, JsonText(body))
+        except RemitError as error:
+            raise Concluded(Wait("recovery", Problem("E_INVALID_REQUIREMENT", storable(error.message)))) from None
+
+        def store(draft: Draft, _: Transaction) -> None:
+            draft.run.input, draft.run.given = draft.store(valid), None if valid.ref == raw else raw
+
+        await wait(self.commit(store))
+        self.bodies[valid.ref] = valid.body
+        self.refs = inputs(replace(self.run, input=valid.ref), self.workflow.plan, self.steps, self.plan)
 
     def _classify(self, error: BaseException) -> Outcome | Deferred:
         match error:
@@ -209,33 +227,22 @@ class Attempt(Activity):
                 except Concluded as refusal:
                     return refusal.outcome
             case Failure():
-                note = self.keep_evidence(error.evidence)
-                return Failed(Problem(storable(error.code, 200), storable(error.message) + note))
+                return Failed(*failure_problem(error, EVIDENCE_MAX - len(self.evidence)))
             case asyncio.CancelledError() if self.execution.cancelled_from_outside():
                 return self._outcome
             case _:
-                code = "E_TRANSIENT" if self.node.retry.covers(error) else "E_EXCEPTION"
-                message = storable(str(error.message)) if isinstance(error, Transient) else summary(error)
-                return self.after_error(error, Problem(code, message, traceback=trace(error)))
+                return self.after_exception(error)
 
-    def after_error(self, error: BaseException, problem: Problem) -> Outcome:
+    def after_exception(self, error: BaseException) -> Outcome:
+        code = "E_TRANSIENT" if self.node.retry.covers(error) else "E_EXCEPTION"
+        message = storable(str(error.message)) if isinstance(error, Transient) else summary(error)
+        return self._retry_or_stop(error, Problem(code, message, traceback=trace(error)))
+
+    def _retry_or_stop(self, error: BaseException, problem: Problem) -> Outcome:
         retry = self.node.retry
         if retry.covers(error) and self.run.retries < retry.attempts:
             return Wait("retry", problem, retry.delay_ms(self.run.retries, error))
         return Failed(problem) if self.node.optional else Wait("recovery", problem)
-
-    def keep_evidence(self, items: list[Any]) -> str:
-        """A failure is never lost over its evidence: what cannot be kept is named in its message."""
-        room = EVIDENCE_MAX - len(self.evidence)
-        notes: list[str] = []
-        if len(items) > room:
-            notes.append(f"{len(items) - room:,} evidence items past the limit of {EVIDENCE_MAX} were left out")
-        for number, item in enumerate(items[:room], 1):
-            try:
-                self.evidence.append(codec_of(Any).encode(item))
-            except Unfit as unfit:
-                notes.append(f"evidence item {number} was left out: {unfit}")
-        return storable(f" ({'; '.join(notes)})") if notes else ""
 
     def _drained(self) -> None:
         super()._drained()
@@ -248,8 +255,9 @@ class Attempt(Activity):
                     self.site.ledger.writer.submit(apply, [self.run.number], patient=True)
 
 
-class LeaseLost(Exception):
-    """Another worker has taken the run."""
+class LeaseLost(RemitError):
+    def __init__(self) -> None:
+        super().__init__("E_STATUS", "The run has been taken from this attempt.", "Whatever it returns is dropped.")
 
 
 def _invalid(code: str, message: str) -> Concluded:

@@ -3,13 +3,12 @@
 import asyncio
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, cast
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, cast
 
 from typing_extensions import TypeVar
 
-from ..codec import codec_of
 from ..errors import bad_input
 from ..limits import EVIDENCE_MAX
 from ..log import logger
@@ -17,11 +16,14 @@ from ..outcomes import Problem
 from ..readback import Unfit
 from ..supervisor import ProcessResult, Supervised
 from .activity import Activity
+from .evidence import evidence_of
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
 Deps = TypeVar("Deps", default=Any)
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Context(Generic[Deps]):
@@ -65,10 +67,14 @@ class Context(Generic[Deps]):
         if len(kept) >= EVIDENCE_MAX:
             raise bad_input(f"A node keeps at most {EVIDENCE_MAX} evidence items.", "Put several in one list.")
         try:
-            kept.append(artifact := codec_of(Any).encode(value))
+            kept.append(artifact := evidence_of(value))
         except Unfit as unfit:
             raise bad_input(f"The evidence is refused: {unfit}.", "Give JSON data or a model.") from None
         return artifact.ref
+
+    async def to_thread(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Like `asyncio.to_thread`, but the node is not drained, or tried again, until the function has returned."""
+        return await self._activity.execution.in_thread(lambda: fn(*args, **kwargs))
 
     async def run_process(
         self,

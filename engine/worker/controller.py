@@ -62,8 +62,12 @@ class Controller:
         self._queued: set[str] = set()
         self._ending_leftovers: set[int] = set()
         self._look_at = self._renew_at = 0.0
-        self._noticed = self._stopping = self._left = False
+        self._noticed = self._left = False
         self._quiet = threading.Event()
+
+    @property
+    def _stopping(self) -> bool:
+        return self._site.stopping.is_set()
 
     def idle_seconds(self) -> float:
         if self._left:
@@ -84,7 +88,7 @@ class Controller:
         if self._noticed:
             self._noticed, self._look_at = False, 0
         if self._site.loop.is_closed():
-            self._stopping = True
+            self._site.stopping.set()
         offer_changed = lease.digests is not self._held.held or lease.only_runs is not self.only_runs
         # A lease that may have lapsed is renewed before anything is claimed under it.
         if offer_changed or now >= self._renew_at or tx.wall_ms > lease.until_ms - self._lease_seconds * 500:
@@ -102,6 +106,12 @@ class Controller:
         self._load_inputs(tx)
         tx.after.append(lambda: self._committed(round, tx, now))
 
+    def admit_run(self, number: int) -> None:
+        """Execute this run too, if only some are executed."""
+        if self.only_runs is not None:
+            self.only_runs |= {number}
+            self.notice()
+
     async def look(self) -> Survey:
         """Do a round of upkeep now."""
         await self._ledger.write(lambda _: self.notice())
@@ -118,7 +128,7 @@ class Controller:
 
     def drain(self, grace_seconds: float) -> None:
         """Start nothing more, let the attempts in flight finish for that long, then halt them. It blocks."""
-        self._stopping = True
+        self._site.stopping.set()
         self._wait_quiet(grace_seconds, lambda: self.hurried)
         attempts = list(self.active.values())
         for attempt in attempts:
@@ -219,7 +229,7 @@ class Controller:
                 attempt.last_seen = run
                 steer(attempt, run, stopping=self._stopping)
                 self._plan_look(attempt)
-            elif run.status == "waiting" and run.due_ms is not None and self._lease.covers(run):
+            elif run.status == "waiting" and run.due_ms is not None and self._tends(run):
                 self.due_ms = min(self.due_ms, run.due_ms)
         for attempt in round.begun:
             self.active[attempt.run.number] = undrained[attempt.run.id] = attempt
@@ -229,6 +239,9 @@ class Controller:
         self._look_at = min(self._look_at, began + (self.due_ms - tx.now_ms) / 1000)
         if self._stopping and not self.active:
             self._quiet.set()
+
+    def _tends(self, run: RunRow) -> bool:
+        return self.only_runs is None or run.number in self.only_runs
 
     def _plan_look(self, attempt: Attempt) -> None:
         if not attempt.over and (not attempt.halted or attempt.execution.protected):

@@ -76,12 +76,12 @@ class Execution:
     def may_be_running(self) -> bool:
         return bool(self._busy) or not self.loop.is_closed()
 
-    async def call(self, fn: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+    async def call(self, fn: Callable[..., Any], named: Mapping[str, Any], *args: Any) -> Any:
         """Call the user's function: a `def` on a thread, and an `async def` on the loop that entered the host."""
         if self._on_loop and not is_async(fn):
-            value = await self.in_thread(lambda: _without_stop_iteration(fn, arguments))
+            value = await self.in_thread(lambda: fn(*args, **named))
         else:
-            value = fn(**arguments)
+            value = fn(*args, **named)
         if not inspect.isawaitable(value):
             return value
         if self._on_loop:
@@ -100,6 +100,8 @@ class Execution:
             self._busy.append(busy := name or _this_thread())
             try:
                 return variables.run(job)
+            except StopIteration as error:  # An asyncio future refuses to carry it, and would never be done.
+                raise RuntimeError("the function raised StopIteration") from error
             finally:
                 self._busy.remove(busy)
 
@@ -150,10 +152,3 @@ async def wait(future: Future[T]) -> T:
 
 def _this_thread() -> str:
     return f"thread {threading.current_thread().name}"
-
-
-def _without_stop_iteration(fn: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
-    try:
-        return fn(**arguments)
-    except StopIteration as error:  # An asyncio future refuses to carry it, and would never be done.
-        raise RuntimeError("the function raised StopIteration") from error

@@ -13,7 +13,7 @@ from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem
 from ..runs.definitions import Definitions
-from ..runs.leases import Lease, Workers, give_up
+from ..runs.leases import Lease, Workers
 from ..runs.transitions import proceed
 
 ROUND_MAX = 500
@@ -46,16 +46,16 @@ class Upkeep:
 
     def run(self) -> Survey:
         tx, only = self._tx, self._lease.only_runs
-        for worker in self._workers.gone:
-            give_up(tx, worker)
+        self._workers.bury(tx)
         if only is not None:
             tx.lock(only)
             self._tend([tx.run(number) for number in only])
             return self._survey
         self._tend(tx.locked(_orphans, list(self._workers.alive), list(self._newest)))
         for found in self._waiting():
+            writes = tx.writes
             self._tend(found)
-            if len(found) == ROUND_MAX:
+            if len(found) == ROUND_MAX and tx.writes > writes:
                 self._survey.due_ms, self._survey.more = tx.now_ms, True
         return self._survey
 
@@ -84,7 +84,7 @@ class Upkeep:
             # On PostgreSQL a worker may have joined, and claimed, since the list was read.
             self._workers.alive.update(Workers(tx, own=self._lease.worker).alive)
         steps = tx.steps(moving)
-        for run in moving:
+        for run in (tx.run(each.number) for each in moving):
             draft = self._held.draft(tx, run, steps[run.number])
             if self._is_orphan(run):
                 self._workers.take_back(draft)
@@ -187,7 +187,7 @@ def _next_due(digest: Param, now_ms: Param) -> sa.ClauseElement:
 
 @Statement
 def _waiting_for(digest: Param, reason: Param) -> sa.ClauseElement:
-    return _some(runs.c.digest == digest, _WAITING, runs.c.reason == reason)
+    return _some(runs.c.digest == digest, _WAITING, runs.c.reason == reason, runs.c.worker.is_(None))
 
 
 @Statement

@@ -24,6 +24,15 @@ COMMANDS = {
         "retry": ("steering", "Go on from the node that stopped."),
         "change-input": ("steering", "Replace the input and start again from the first node."),
     },
+    "Effects": {
+        "effects": ("effects", "List effects, or show one."),
+        "approve": ("effects", "Let an effect be sent."),
+        "deny": ("effects", "Refuse a request for approval."),
+        "revoke": ("effects", "Stop an effect that has not been sent."),
+        "reconcile": ("effects", "Look an unknown outcome up now."),
+        "resolve": ("effects", "Say what became of an unknown outcome."),
+        "fence": ("effects", "Stop all sending, or that of some adapters; or lift a fence."),
+    },
     "Deploy": {
         "workflows": ("deploying", "List a target's workflows, or the built-in ones."),
         "check": ("deploying", "Tell which unfinished runs the target's code would strand."),

@@ -12,7 +12,7 @@ from ...engine.runs.cutover import stranded_ids
 from ..host import Host
 from .driving import Foreground
 from .loading import load
-from .options import AUDITED, COMMON, INPUT, Audited, Common, RunId, Target, read_input
+from .options import AUDITED, COMMON, INPUT, Allowed, Audited, Common, RunId, Target, read_input
 from .terminal import DONE, REFUSED, Terminal, refusal
 from .timeline import report
 
@@ -64,6 +64,7 @@ def check(target: Target, /, *, common: Common = COMMON) -> int:
         lines.append(f"{each.workflow} version {each.version} ({each.digest[:12]}): {runs}")
         lines += ["    held"] if each.held else [f"    stranded: {each.changes}", f"    {' '.join(each.run_ids)}{more}"]
     lines += [f"Run {each.run_id} has node `{each.node}` in flight." for each in found.undrained]
+    lines += [f"Run {each.run_id} has effect {each.effect_id} unsettled." for each in found.unsettled]
     hint = f"remit upgrade {quote(target)} --all{Location.find(host.settings.ledger).option()}"
     hint = f"Let them finish under their own code, keep that version in the host, or move them: {hint}"
     verdict = ["Nothing would be stranded."] if found.ok else [f"{found.code}: this code would strand runs.", hint]
@@ -81,6 +82,7 @@ def upgrade(
     input: Annotated[str | None, INPUT] = None,
     dry_run: bool = False,
     detach: bool = False,
+    allow: Allowed = (),
     common: Audited = AUDITED,
 ) -> int:
     """Move runs to the target's code, and drive those that you name.
@@ -106,7 +108,7 @@ def upgrade(
     host = load(target, common.ledger)
     driving = not (all or dry_run or detach)
     host.settings.worker, host.settings.create, host.settings.only_runs = driving, False, frozenset()
-    foreground, terminal, newest = Foreground(host), Terminal.current, host.definitions.newest_held()
+    foreground, terminal, newest = Foreground(host, allow), Terminal.current, host.definitions.newest_held()
 
     async def move(id: str) -> tuple[Run, Upgrade] | RemitError:
         try:
@@ -137,7 +139,7 @@ def upgrade(
         for entry, state in zip(entries, states, strict=False):
             entry["state"] = state
         entries += [refusal(error.code, error.message, error.hint) for error in errors]
-        terminal.answer(entries, *(part for state in states for part in ("", *report(state))))
+        terminal.answer(entries, *[part for state in states for part in ("", *await report(host, state))])
         return REFUSED if errors else foreground.status(states)
 
     return foreground.run(work)

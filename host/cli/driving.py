@@ -13,8 +13,12 @@ from typing import Any
 from rich.console import Group
 from rich.live import Live
 
-from ...engine import Run, RunState
+from ...delivery import Allow, allow
+from ...delivery.authorization import allowing
+from ...engine import RemitError, Run, RunState
+from ...engine.threads import in_thread
 from ..host import Host
+from .effect_lines import effect_detail
 from .lines import progress_line
 from .terminal import DONE, REFUSED, WAITING, Terminal
 from .timeline import timeline
@@ -22,14 +26,16 @@ from .timeline import timeline
 _REFRESH_SECONDS = 0.1
 _EXIT_SECONDS = 5.0
 # The log tells of errors and waits.
-_TOLD = ("node.started", "node.succeeded", "node.skipped", "node.kept", "node.interrupted", "node.stopped")
+_TOLD = ("node.started", "node.succeeded", "node.skipped", "node.kept", "node.interrupted", "node.stopped", "effect.")
 
 
 class Foreground:
     """On SIGTERM or Ctrl-C it hands the host's runs over and cancels the work. A second signal cuts the grace short."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, allowed: Sequence[str]) -> None:
         self.host = host
+        self._allowed = allow(*allowed)
+        host.settings.authorize = allowing(allowed, host.settings.authorize)
         self.signal: int | None = None
 
     def run(self, work: Callable[[], Coroutine[Any, Any, int]]) -> int:
@@ -51,7 +57,7 @@ class Foreground:
         if controller := (await self.host.assembly()).controller:
             controller.only_runs = frozenset(run.number for run in runs)
             await controller.look()
-        await self.until_signal(_follow(runs, tellers))
+        await self.until_signal(self._see_through(runs, tellers))
         return [await run.state() for run in runs]
 
     def status(self, states: Sequence[RunState]) -> int:
@@ -59,6 +65,32 @@ class Foreground:
         if found <= {"succeeded"}:
             return DONE
         return REFUSED if found & {"failed", "cancelled"} else 128 + self.signal if self.signal else WAITING
+
+    async def _see_through(self, runs: Sequence[Run], tellers: Sequence["_Teller"]) -> None:
+        while True:
+            await _follow(runs, tellers)
+            await self.host.work(until_idle=True)  # Whoever is to be told of an approval.
+            if not any([await self._offer_approval(await run.state(brief=True)) for run in runs]):
+                return
+
+    async def _offer_approval(self, state: RunState) -> bool:
+        """True if the run may have moved."""
+        if state.reason != "approval" or not state.effect_id:
+            return False
+        effect, terminal = await self.host.effects.get(state.effect_id), Terminal.current
+        if effect.earlier or not isinstance(self._allowed(effect), Allow):
+            if terminal.as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+                return False
+            terminal.note("\n".join(effect_detail(effect)))
+            print("Approve it? [y/N] ", end="", file=sys.stderr, flush=True)
+            # Not `input`, whose lock on the stream would abort an exit that comes while it waits.
+            if (await in_thread(lambda: os.read(sys.stdin.fileno(), 1024))).strip().lower() not in (b"y", b"yes"):
+                return False
+        try:
+            await self.host.effects.approve(effect.id)
+        except RemitError as error:  # Decided by another, or expired, meanwhile.
+            terminal.note(error.message)
+        return True
 
     async def _main(self, work: Callable[[], Coroutine[Any, Any, int]]) -> int:
         self._loop, self._stopped = asyncio.get_running_loop(), asyncio.Event()
@@ -103,7 +135,7 @@ class _Teller:
     async def tell(self, *, follow: bool, aloud: bool = True) -> None:
         async for event in self._run.events(after=self._seen, follow=follow):
             self._seen = event.seq
-            if aloud and event.kind in _TOLD:
+            if aloud and event.kind.startswith(_TOLD):
                 Terminal.current.note(progress_line(event))
 
 

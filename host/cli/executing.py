@@ -3,12 +3,13 @@
 from shlex import quote
 from typing import Annotated
 
+from ...engine.errors import bad_input
 from ...engine.limits import CONCURRENCY_MAX, checked_int
 from ...engine.log import logger
 from ...engine.runs.catalog import Start
 from .driving import Foreground
 from .loading import load, only_workflow
-from .options import COMMON, INPUT, Common, Target, read_input
+from .options import COMMON, INPUT, Allowed, Common, Target, read_input
 from .terminal import DONE, Terminal
 from .timeline import report
 
@@ -22,6 +23,7 @@ def run(
     priority: int = 0,
     new: bool = False,
     detach: bool = False,
+    allow: Allowed = (),
     common: Common = COMMON,
 ) -> int:
     """Drive one run, and no others, until it ends or waits for someone.
@@ -39,6 +41,8 @@ def run(
     detach
         Only start the run, and leave it to a worker.
     """
+    if allow and detach:
+        raise bad_input("--allow holds only for what this command executes.", "Give it to the worker instead.")
     value = None if input is None else read_input(input)
     host = load(target, common.ledger)
     workflow = only_workflow(host, target)
@@ -46,7 +50,7 @@ def run(
         value = read_input("{}")  # So that the refusal names the fields, or their defaults apply.
     start = Start.of(workflow, value, key, priority, adopt=not new)
     host.settings.worker, host.settings.only_runs = not detach, frozenset()
-    foreground, terminal = Foreground(host), Terminal.current
+    foreground, terminal = Foreground(host, allow), Terminal.current
 
     async def work() -> int:
         run = await host.submit(start)
@@ -57,7 +61,7 @@ def run(
                 terminal.note(f"Next: {state.next}")
             return DONE
         (state,) = await foreground.drive([run])
-        terminal.answer(state, *report(state))
+        terminal.answer(state, *await report(host, state))
         if state.status == "failed" or (state.reason == "recovery" and "remit retry" in (state.next or "")):
             option = (await host.assembly()).ledger.location.option()
             terminal.note(f"After a fix to the code: remit upgrade {quote(target)} {run.id}{option}")
@@ -67,7 +71,13 @@ def run(
 
 
 def worker(
-    target: Target, /, *, until_idle: bool = False, concurrency: int | None = None, common: Common = COMMON
+    target: Target,
+    /,
+    *,
+    until_idle: bool = False,
+    concurrency: int | None = None,
+    allow: Allowed = (),
+    common: Common = COMMON,
 ) -> int:
     """Execute every run of the target's workflows, until SIGTERM or Ctrl-C.
 
@@ -82,7 +92,7 @@ def worker(
     host.settings.worker = True
     if concurrency is not None:
         host.settings.concurrency = checked_int("--concurrency", concurrency, 1, CONCURRENCY_MAX)
-    foreground = Foreground(host)
+    foreground = Foreground(host, allow)
 
     async def work() -> int:
         location = (await host.assembly()).ledger.location

@@ -28,7 +28,8 @@ def standing(state: RunState) -> str:
 def progress_line(event: Event) -> str:
     attempt = f" (attempt {event.attempt})" if (event.attempt or 0) > 1 else ""
     cause = f": {event.data['cause']}" if "cause" in event.data else ""
-    return f"{event.at.astimezone():%H:%M:%S} {event.node} {event.kind.removeprefix('node.')}{attempt}{cause}"
+    what = event.kind.removeprefix("node.").replace(".", " ")
+    return f"{event.at.astimezone():%H:%M:%S} {event.node} {what}{attempt}{cause}"
 
 
 def event_line(event: Event) -> str:
@@ -38,13 +39,13 @@ def event_line(event: Event) -> str:
     return inert(f"{local(event.at)}  {event.kind:<17} {event.node or ''}{attempt}  {' '.join(details)}".rstrip())
 
 
-def brief(value: Any) -> str:
+def brief(value: Any, most: int = SUMMARY_CHARS_MAX) -> str:
     text = as_json(value)
-    return text if len(text) <= SUMMARY_CHARS_MAX else f"{text[:SUMMARY_CHARS_MAX]}…"
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def _is_ref(name: str) -> bool:
-    return name in ("input", "output", "digest", "was")
+    return name in ("input", "output", "receipt", "digest", "was")
 
 
 def local(moment: datetime) -> str:

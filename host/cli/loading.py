@@ -27,10 +27,12 @@ def load(target: str, ledger: str | None) -> Host:
     else:
         module = _import(place)
         host, workflows = _choose(module, place, name)
-        names_host = _host_of(getattr(module, name, None)) is not None
-        label = f"{target_of(vars(module)) or place}{f':{name}' if names_host else ''}"
+        # The name is kept where the module alone would not give this host and these workflows.
+        listed = host.definitions.held.values()
+        needs_name = _host_of(getattr(module, name, None)) or (listed and any(each not in listed for each in workflows))
+        label = f"{target_of(vars(module)) or place}{f':{name}' if needs_name else ''}"
     host.definitions.held, host.definitions.target = {}, label
-    for workflow in workflows:
+    for workflow in (*workflows, *filter(None, [host.settings.on_ask])):
         host.definitions.hold(workflow)
     if ledger is not None:
         host.settings.ledger = ledger
@@ -38,7 +40,8 @@ def load(target: str, ledger: str | None) -> Host:
 
 
 def only_workflow(host: Host, target: str) -> Workflow:
-    first, *others = host.definitions.newest_held().values()
+    held = host.definitions.newest_held().values()
+    first, *others = [workflow for workflow in held if workflow is not host.settings.on_ask] or held
     if others:
         ids = ", ".join(workflow.id for workflow in (first, *others))
         raise RemitError("E_TARGET", f"{target} has several workflows: {ids}.", f"Name one: {target}:{first.id}")

@@ -11,14 +11,15 @@ from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
-from ...engine import Run
+from ...engine import Page, Run
 from ...engine.artifacts import canonical
 from ...engine.errors import bad_input
-from ...engine.limits import VALUE_BYTES_MAX, VALUE_LEVELS_MAX
+from ...engine.limits import PAGE_MAX, VALUE_BYTES_MAX, VALUE_LEVELS_MAX, checked_int
 from ...engine.readback import find_unstorable
 from ...engine.runs.audit import Audit
 from ...engine.runs.given import JsonText
 from ..host import Host
+from .terminal import Terminal
 
 T = TypeVar("T")
 
@@ -72,6 +73,17 @@ class Audited(Common):
 
 COMMON = Common()
 AUDITED = Audited()
+
+
+async def read_pages(page: Callable[..., Coroutine[Any, Any, Page[T]]], limit: int, cursor: str | None) -> list[T]:
+    checked_int("--limit", limit, 1, 1000 * PAGE_MAX)
+    found: list[T] = []
+    while len(found) < limit and (cursor or not found):
+        found += (more := await page(limit=min(PAGE_MAX, limit - len(found)), cursor=cursor))
+        if not (cursor := more.cursor):
+            return found
+    Terminal.current.note(f"There are more: add --cursor {cursor}")
+    return found
 
 
 def read_input(given: str) -> JsonText:

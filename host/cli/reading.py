@@ -1,10 +1,11 @@
 """Commands that read the ledger. They need none of the user's code."""
 
+from functools import partial
+
 from ...engine import Run, RunState
-from ...engine.limits import PAGE_MAX, checked_int
 from ..host import Host
 from .lines import event_line, listing
-from .options import COMMON, Common, RunId
+from .options import COMMON, Common, RunId, read_pages
 from .terminal import Terminal, as_json
 
 
@@ -32,31 +33,23 @@ def runs(
     cursor
         Go on from an earlier listing.
     """
-    checked_int("--limit", limit, 1, 1000 * PAGE_MAX)
-    states: list[RunState] = []
 
-    async def read(host: Host) -> str | None:
-        after = cursor
-        while len(states) < limit and (after or not states):
-            size = min(PAGE_MAX, limit - len(states))
-            page = await host.runs(workflow=workflow, status=status, reason=reason, limit=size, cursor=after)
-            states.extend(page)
-            if not (after := page.cursor):
-                break
-        return after
+    async def read(host: Host) -> list[RunState]:
+        return await read_pages(partial(host.runs, workflow=workflow, status=status, reason=reason), limit, cursor)
 
-    more, terminal = common.with_host(read), Terminal.current
-    terminal.answer(states, *listing(states))
-    if more:
-        terminal.note(f"There are more: add --cursor {more}")
+    states = common.with_host(read)
+    Terminal.current.answer(states, *listing(states))
 
 
 def show(run: RunId, /, *, common: Common = COMMON) -> None:
     """Show a run's timeline, its result or error, and the command that moves it."""
     from .timeline import report
 
-    state = common.with_run(run, Run[object].state)
-    Terminal.current.answer(state, *report(state))
+    async def read(host: Host) -> None:
+        state = await (await host.run(run)).state()
+        Terminal.current.answer(state, *await report(host, state))
+
+    common.with_host(read)
 
 
 def events(run: RunId, /, *, follow: bool = False, common: Common = COMMON) -> None:

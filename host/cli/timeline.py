@@ -5,6 +5,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ...engine import NodeState, RunState
+from ..host import Host
+from .effect_lines import effect_detail
 from .lines import SUMMARY_CHARS_MAX, brief, duration, local, standing
 from .terminal import as_json, one_line
 
@@ -35,10 +37,12 @@ def timeline(state: RunState) -> list[RenderableType]:
     return [heading, Text(", ".join(about), "dim"), table]
 
 
-def report(state: RunState) -> list[RenderableType]:
+async def report(host: Host, state: RunState) -> list[RenderableType]:
     """The timeline, with the result or what went wrong, and the next move."""
     parts = timeline(state)
-    if error := state.error:
+    if state.effect_id:
+        parts += ["", *effect_detail(await host.effects.get(state.effect_id))]
+    if (error := state.error) and state.reason != "approval":
         parts += ["", *([error.traceback.rstrip(), ""] if error.traceback else [])]
         parts.append(f"{error.code}{f' in node `{error.node}`' if error.node else ''}: {error.message}")
         parts += [f"Evidence {number}: {brief(item)}" for number, item in enumerate(error.evidence, 1)]
@@ -47,7 +51,7 @@ def report(state: RunState) -> list[RenderableType]:
         if len(text) > _RESULT_CHARS_MAX:
             text = f"{text[:_RESULT_CHARS_MAX]}…\nThe rest is in artifact {(state.result_ref or '')[:12]}."
         parts += ["", f"Result: {text}"]
-    if state.due_at:
+    if state.due_at and state.reason == "retry":
         parts.append(f"Due: {local(state.due_at)}")
     return [*parts, f"Next: {state.next}"] if state.next else parts
 

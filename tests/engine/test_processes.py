@@ -56,12 +56,14 @@ def running(code, *arguments, **options):
 
 
 async def test_result_has_the_exit_code_and_redacted_output(make_host, tmp_path):
-    code = "import os, sys; print(os.getcwd(), sys.argv[1], os.environ['X']); sys.exit('at http://u:pw@h/?k=v')"
+    code = (
+        "import os, sys; print(os.getcwd(), sys.argv[1], os.environ['X']); sys.exit('at http://u:pw@h/?token=v&page=2')"
+    )
     run = await (await make_host()).start(running(code, "$(id); *", cwd=tmp_path, env={"X": "y"}))
-    err = "at http://***@h/?k=***\n"
+    err = "at http://***@h/?token=***&page=2\n"
     assert await run.result() == {"code": 1, "out": f"{tmp_path} $(id); * y\n", "err": err, "cut": False}
     (ended,) = [event.data async for event in run.events() if event.kind == "process.ended"]
-    assert (ended["returncode"], ended["stderr"]) == (1, err)
+    assert (ended["returncode"], ended["stderr"]) == (1, err.replace("2", "***"))
 
 
 async def test_def_node_runs_a_process_too(make_host):

@@ -153,3 +153,18 @@ async def test_cleanup_that_throws_waits_and_can_be_retried_or_given_up(make_hos
         state = await run.settled()
         assert (state.status, state.error.code, statuses(state)["undo"]) == (status, "NO", undone)
         assert "run.generation" not in await kinds(run)
+
+
+async def test_thread_from_the_context_is_drained_before_the_next_try(make_host):
+    gate, wf = Gate(), Workflow("w")
+
+    @wf.node(timeout=0.05, retry=Retry(delay=0))
+    async def slow(ctx) -> int:
+        await ctx.to_thread(gate.wait)
+        return ctx.attempt
+
+    run = await (await make_host()).start(wf)
+    await waiting_for(run, "drain")
+    assert gate.arrivals == 1
+    gate.open()
+    assert await run.result() > 1

@@ -1,8 +1,11 @@
 """Keys, priorities, slots and listings."""
 
 import asyncio
+from typing import Annotated
+from uuid import UUID, uuid4
 
 import pytest
+from pydantic import BaseModel, BeforeValidator, Field
 
 from remit.engine import Workflow
 from support import Gate, refused
@@ -149,3 +152,36 @@ async def test_events_are_past_then_live_and_end_with_the_run(make_host):
             gate.open()
     assert [event.kind for event in seen] == ["run.started", "node.started", "node.succeeded", "run.succeeded"]
     assert [event async for event in run.events(after=seen[1].seq)] == seen[2:]
+
+
+class Ticket(BaseModel):
+    n: int
+    ref: UUID = Field(default_factory=uuid4)
+
+
+async def test_default_that_differs_each_time_is_made_once_and_does_not_defeat_a_key(make_host):
+    wf = Workflow("w", input=Ticket)
+
+    @wf.node
+    def first(requirement: Ticket) -> UUID:
+        return requirement.ref
+
+    @wf.node
+    def second(requirement: Ticket, first: UUID) -> bool:
+        return requirement.ref == first
+
+    starter = await make_host(worker=False)
+    run = await starter.start(wf, {"n": 1}, key="k")
+    await (await (await make_host(worker=False)).run(run.id)).change_input({"n": 2})
+    await make_host([wf])
+    assert await run.result() is True
+    assert {(await starter.start(wf, {"n": n}, key="k")).id for n in (1, 2)} == {run.id}
+    with refused("E_KEY_CONFLICT"):
+        await starter.start(wf, {"n": 3}, key="k")
+
+
+async def test_validator_that_throws_refuses_the_input(make_host):
+    wf = Workflow("w", input=Annotated[str, BeforeValidator(lambda text: text.strip())])
+    wf.node(lambda: 1, id="one")
+    with refused("E_INPUT", "a validator raised AttributeError"):
+        await (await make_host()).start(wf, 5)

@@ -73,7 +73,15 @@ async def test_damaged_file_is_a_storage_fault(tmp_path):
 
 @pytest.mark.parametrize(
     "address",
-    ["mysql://bob:hunter2@db/x", ":memory:", "", "postgresql://bob:hunter2@[::1/x", "host=x password=hunter2"],
+    [
+        "mysql://bob:hunter2@db/x",
+        ":memory:",
+        "",
+        "postgresql://bob:hunter2@[::1/x",
+        "host=x password=hunter2",
+        "postgresql://me@corp:hunter2@db/x",
+        "postgresql://me:hunter2/a@db/x",
+    ],
 )
 async def test_address_that_cannot_be_a_ledger_is_refused_without_its_password(address):
     with refused("E_INPUT") as caught:
@@ -83,7 +91,7 @@ async def test_address_that_cannot_be_a_ledger_is_refused_without_its_password(a
 
 async def test_unreachable_server_is_reported_without_its_password(tmp_path):
     with refused("E_STORAGE", "postgresql://bob@") as caught:
-        await Host(f"postgresql://bob:hunter2@/x?host={tmp_path}&password=hunter2").__aenter__()
+        await Host(f"postgresql://bob:hunter2@/x?host={tmp_path}&password=a@hunter2").__aenter__()
     assert "hunter2" not in str(caught.value)
 
 

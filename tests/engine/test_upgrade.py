@@ -3,7 +3,7 @@
 import pytest
 from pydantic import BaseModel
 
-from remit.engine import Failure, RunBlocked, Workflow
+from remit.engine import Done, Failure, RunBlocked, Workflow
 from support import Gate, kinds, refused, statuses, waiting_for
 
 
@@ -209,3 +209,83 @@ async def test_finished_runs_stay_readable_without_their_definition(make_host):
     run = await (await make_host()).run(run.id)
     assert (await run.result(), await run.output("gross")) == ("net 20", 20)
     assert [node.output for node in (await run.state()).nodes] == [10, "net", 20, "net 20"]
+
+
+@pytest.mark.parametrize("ending", [Failure("NO"), Done("early")])
+async def test_upgrade_is_dropped_if_the_node_in_flight_ends_the_run(make_host, ending):
+    gate, endings = Gate(), [ending]
+
+    def version(price):
+        wf = Workflow("w")
+        wf.node(lambda: price, id="price")
+
+        @wf.node
+        def check(price):
+            gate.wait()
+            if endings:
+                raise endings.pop()
+            return price
+
+        return wf
+
+    run = await (await make_host()).start(old := version(100))
+    await gate.reached()
+    await run.upgrade(new := version(200))
+    gate.open()
+    assert (await run.settled()).digest == old.digest
+    if isinstance(ending, Failure):
+        await run.upgrade(new)
+        assert await run.result() == 200
+
+
+async def test_upgrade_starts_over_if_work_would_follow_its_own_cleanup(make_host):
+    calls = []
+
+    def version(name):
+        wf = Workflow("w")
+        wf.node(lambda: calls.append("acquire"), id="acquire")
+        wf.node(lambda: calls.append(name), id="work")
+        wf.node(lambda: calls.append("release"), id="release", on="always")
+        wf.node(lambda: 1 / (name == "new"), id="last")
+        return wf
+
+    run = await (await make_host()).start(version("old"))
+    await run.settled()
+    await run.upgrade(version("new"))
+    await run.result()
+    assert calls == ["acquire", "old", "release", "acquire", "new", "release"]
+
+
+async def test_cleanup_sees_an_output_that_an_upgrade_put_in_doubt(make_host):
+    def version(refuses):
+        wf = Workflow("w")
+
+        @wf.node
+        def quote():
+            if refuses:
+                raise Failure("NO")
+
+        wf.node(lambda quote: "held", id="hold")
+        wf.node(lambda: 1 / 0, id="bug")
+        wf.node(lambda hold: f"released {hold}", id="undo", on="failure")
+        return wf
+
+    run = await (await make_host()).start(version(False))
+    await run.settled()
+    await run.upgrade(version(True))
+    assert (await run.settled()).nodes[-1].output == "released held"
+
+
+async def test_two_workflows_with_one_digest_and_different_live_objects_are_refused(make_host):
+    def bound(client):
+        wf = Workflow("w")
+        wf.node(lambda: client["tenant"], id="whose")
+        return wf
+
+    async with make_host() as host:
+        assert [await (await host.start(bound({"tenant": name}))).result() for name in "ab"] == ["a", "b"]
+    host = await make_host(worker=False)
+    for _ in range(2):
+        await host.start(bound({"tenant": "a"}))
+    with refused("E_DEFINITION", "`whose`", "deps"):
+        await host.start(bound({"tenant": "b"}))

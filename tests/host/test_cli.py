@@ -257,3 +257,10 @@ def test_help_loads_no_database_or_validation_library(bare_project):
     done = bare_project.type("python -X importtime -c \"from remit.host.cli import main; main(['--help'])\"")
     assert "change-input" in done.stdout
     assert not re.search("sqlalchemy|pydantic", done.stderr)
+
+
+def test_next_names_a_workflow_that_the_modules_host_does_not_list(bare_shop):
+    bare_shop.write("app.py", f"{APP}{OTHER}\n    from remit.host import Host\n    host = Host(workflows=[refund])")
+    state = bare_shop.json("remit run app.py:audit --detach")
+    bare_shop.type(state["next"])
+    assert bare_shop.json(f"remit show {state['id']}")["result"] == "fine"

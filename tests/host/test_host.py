@@ -1,18 +1,22 @@
 """Opening and closing hosts, with and without `await`."""
 
 import asyncio
+import contextlib
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
 import structlog
 
+import remit.delivery
 import remit.engine
 import remit.host
 from remit.engine import Failure, RunFailed, Workflow
 from remit.host import BlockingHost, Host
+from remit.host.blocking import BlockingEffects
 from support import Gate, kinds, refused, sql, until
 
 
@@ -179,6 +183,7 @@ def test_blocking_twins_leave_out_no_call():
         return {name for name in vars(kind) if not name.startswith("_")}
 
     assert calls(remit.engine.Run) == calls(remit.host.BlockingRun)
+    assert calls(remit.delivery.Effects) == calls(BlockingEffects)
     assert calls(Host) - calls(BlockingHost) == {"assembly", "submit"}
 
 
@@ -221,3 +226,10 @@ async def test_logs_go_to_the_applications_handlers_and_nothing_is_configured(ma
     await run.settled()
     assert f"run={run.id}" in caplog.records[0].getMessage()
     assert (structlog.is_configured(), logging.getLogger().handlers) == (False, handlers)
+
+
+async def test_log_that_cannot_be_written_stops_nothing(make_host, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("remit"), "propagate", False)
+    with contextlib.suppress(OSError), Path("/dev/full").open("w") as full, contextlib.redirect_stderr(full):
+        state = await (await (await make_host()).start(doubling(), -1)).settled()
+    assert state.error.code == "NEGATIVE"

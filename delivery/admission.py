@@ -1,0 +1,117 @@
+"""The commit before a send. It checks the run's commands, history, authorization, approval, fences and resources."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from shlex import quote
+
+from ..engine.artifacts import Artifact
+from ..engine.outcomes import Outcome, Output, Problem, Stopped, Wait
+from ..engine.redaction import storable
+from ..engine.runs.transitions import stop_cause
+from . import fences, history, resources, store
+from .authorization import Ask, Decision, Deny
+from .course import Course
+from .port import doubt
+from .schema import EffectRow
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What an attempt would send, and what the authorizer has just said of it."""
+
+    effect: EffectRow
+    request: Artifact
+    is_new: bool
+    decision: Decision
+    resources: Sequence[str]
+    retries_max: int
+    sender: str
+    idempotent: bool
+
+
+def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
+    """None if the effect is now `dispatched`, and so must be sent. Otherwise the node's outcome."""
+    effect, draft, run = course.effect, course.draft, course.draft.run
+    if stopping or run.paused or run.next_digest or stop_cause(run, draft.plan.node(effect.node)):
+        return Stopped("asked to stop")
+    if effect.state == "applied" and effect.receipt:  # By a receipt that came after the node had failed.
+        effect.held_generation, effect.held_node = run.generation, effect.node
+        store.put(course.tx, effect)
+        return Output(course.tx.artifact(effect.receipt))
+    beside = None
+    if run.generation > 1 and not effect.unsettled:
+        same, beside = history.consult(effect, store.of_run(course.tx, run.number), run.generation, draft.steps)
+        if same:
+            return _take_over(course, same)
+    run.errand = effect.id
+    if effect.settled_ms:  # A retry of a node that failed: it needs its approval anew.
+        effect.approved_by = effect.approved_ms = effect.expires_ms = None
+        course.become("prepared")
+    outcome = _resend(course, proposal) if effect.unsettled else _first_send(course, proposal, beside)
+    if outcome is None:
+        _dispatch(course, proposal)
+    store.add(course.tx, effect) if proposal.is_new else store.put(course.tx, effect)
+    return outcome
+
+
+def _first_send(course: Course, proposal: Proposal, beside: EffectRow | None) -> Outcome | None:
+    effect, decision, now_ms = course.effect, proposal.decision, course.tx.now_ms
+    if isinstance(decision, Deny):
+        return course.deny("E_DENIED", storable(f"Effect {effect.id} was denied: {decision.reason}"))
+    if beside and beside.id != effect.earlier:
+        effect.earlier, effect.approved_by, effect.approved_ms = beside.id, None, None
+    if isinstance(decision, Ask) or beside:
+        if not effect.approved_by:
+            return _ask(course, decision if isinstance(decision, Ask) else None, beside)
+        if effect.expires_ms is not None and now_ms >= effect.expires_ms:
+            return course.expire()
+    if fence := fences.barring(course.tx, effect.adapter):
+        resources.release(course.tx, course.held, effect)
+        message = f"Effect {effect.id} is held by the fence over {fence.adapters!r} that {fence.by} raised"
+        message += f": {fence.reason}" if fence.reason else "."
+        command = f"fence --lift {quote(fence.adapters)}"
+        return Wait("fence", Problem("E_FENCED", message, next=command), for_person=True)
+    return resources.take(course.tx, course.held, effect, proposal.resources)
+
+
+def _resend(course: Course, proposal: Proposal) -> Outcome | None:
+    """An earlier send may have landed, so a refusal now fails nothing: it only leaves the outcome unknown."""
+    effect, decision = course.effect, proposal.decision
+    approved = effect.approved_by and (effect.expires_ms is None or course.tx.now_ms < effect.expires_ms)
+    refused = isinstance(decision, Deny) or (isinstance(decision, Ask) and not approved)
+    if proposal.idempotent and not refused and not fences.barring(course.tx, effect.adapter):
+        effect.resent, effect.stray = True, effect.stray or effect.gone_ms is None
+        return None
+    course.draft.run.retries -= 1
+    return course.no_wiser(doubt("the authorizer or a fence keeps it from being sent again", lasting=True))
+
+
+def _ask(course: Course, ask: Ask | None, beside: EffectRow | None) -> Wait:
+    effect, now_ms = course.effect, course.tx.now_ms
+    reasons = [str(ask.reason)] if ask else []
+    if beside:
+        reasons.append(f"this run has already applied effect {beside.id}, in generation {beside.generation}")
+    effect.reason, effect.asks = storable("; ".join(reasons)), effect.asks + 1
+    effect.expires_ms = ask and ask.expires_ms(now_ms)
+    course.become("asking", reason=effect.reason)
+    message = f"Effect {effect.id} (`{effect.adapter}`) needs approval: {effect.reason}"
+    delay_ms = None if effect.expires_ms is None else effect.expires_ms - now_ms
+    return Wait("approval", Problem("E_APPROVAL_NEEDED", message, next=f"approve {effect.id}"), delay_ms, True)
+
+
+def _take_over(course: Course, same: EffectRow) -> Outcome:
+    run = course.draft.run
+    if course.is_current:
+        course.become("abandoned")
+        store.put(course.tx, course.effect)
+    store.put(course.tx, replace(same, held_generation=run.generation, held_node=run.node))
+    course.draft.emit_node("effect.carried", effect=same.id, generation=same.generation)
+    return Output(course.tx.artifact(same.receipt or ""))
+
+
+def _dispatch(course: Course, proposal: Proposal) -> None:
+    effect = course.effect
+    effect.sends, effect.retries_max, effect.sender = effect.sends + 1, proposal.retries_max, proposal.sender
+    effect.dispatched_ms, effect.gone_ms, effect.failed_looks = course.tx.now_ms, None, 0
+    effect.looks = effect.looks if effect.resent else 0
+    course.become("dispatched", adapter=effect.adapter, approved_by=effect.approved_by)

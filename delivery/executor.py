@@ -1,0 +1,177 @@
+"""An effect node: its function's value is a request, and its output is the adapter's receipt."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any, cast
+
+from ..engine.artifacts import Artifact, CorruptArtifact, canonical
+from ..engine.definition.annotations import describe, plainly_differ
+from ..engine.errors import bad_definition
+from ..engine.ledger.transaction import Transaction
+from ..engine.outcomes import Outcome, Problem, Stopped, Wait
+from ..engine.redaction import storable, summary, trace
+from ..engine.runs.catalog import new_id
+from ..engine.runs.draft import Draft
+from ..engine.runs.errands import Deferred
+from ..engine.runs.transitions import conclude
+from ..engine.worker.attempt import Attempt, Concluded
+from ..engine.worker.execution import wait
+from . import senders, store
+from .adapter import Adapter
+from .admission import Proposal, admit
+from .authorization import Decision
+from .course import Course
+from .keeper import Keeper
+from .port import Finding, Port, Unsent, doubt
+from .schema import EffectRow
+
+
+class EffectExecutor:
+    kind = "effect"
+
+    def __init__(self, adapter: Adapter[Any, Any]) -> None:
+        self.port = port = Port(adapter)
+        self.synchronous = port.synchronous
+        # Not its code or settings, so that a broken `reconcile` can be mended while an outcome is unknown.
+        self.identity = port.name, port.version, port.request.annotation, port.receipt.annotation
+
+    @property
+    def target(self) -> str:
+        return self.port.target
+
+    def output_type(self, node: str, returns: Any) -> Any:
+        if plainly_differ(returns, wanted := self.port.request.annotation):
+            message = f"{node} returns {describe(returns)}, but `{self.port.name}` takes {describe(wanted)}."
+            raise bad_definition(message, "An effect node's function returns the request.")
+        return self.port.receipt.annotation
+
+    async def execute(self, attempt: Attempt) -> Outcome | Deferred:
+        keeper = cast("Keeper", attempt.site.definitions.errands)
+        return await _Sending(attempt, keeper, keeper.in_place_of(self.port)).run()
+
+
+class _Sending:
+    def __init__(self, attempt: Attempt, keeper: Keeper, port: Port) -> None:
+        self._attempt = attempt
+        self._keeper = keeper
+        self._port = port
+
+    async def run(self) -> Outcome | Deferred:
+        attempt, proposal = self._attempt, await self._propose()
+        if attempt.halted or attempt.saw_stopping:
+            return Stopped("asked to stop")
+        attempt.protect()
+        with senders.sending(proposal.effect.id):
+            sent = await wait(attempt.commit(lambda draft, tx: self._admit(tx, draft, proposal)))
+            if sent is None:
+                return Stopped("concluded by its own commit")
+            finding = await self._port.execute(attempt, proposal.request, sent[0].key)
+        return self._conclusion(*sent, finding)
+
+    async def _propose(self) -> Proposal:
+        attempt, port, run = self._attempt, self._port, self._attempt.run
+        stored = request = None
+        if run.errand or run.node in attempt.steps:
+            stored, request = await wait(attempt.commit(self._recall))
+        if request is None:
+            request = attempt.encode(port.request, await attempt.call_node(), "request")
+        effect = self._new_effect(request)
+        if stored and (
+            differs := [n for n in ("request", "target", "version") if getattr(stored, n) != getattr(effect, n)]
+        ):
+            message = (
+                f"Effect {stored.id} was stored with another {differs[0]}, and an effect never changes. "
+                "Nothing was sent. A retry makes a new one, in a new generation."
+            )
+            raise Concluded(Wait("recovery", Problem("E_EFFECT_CONFLICT", message, afresh=True)))
+        effect = stored or effect
+        resources = await port.resources(attempt, request)
+        decision = await self._authorize(effect, request)
+        retries_max, idempotent = attempt.node.retry.attempts, bool(port.adapter.idempotent)
+        return Proposal(effect, request, not stored, decision, resources, retries_max, senders.here(), idempotent)
+
+    def _recall(self, draft: Draft, tx: Transaction) -> tuple[EffectRow | None, Artifact | None]:
+        """The node's effect in this generation and, if that is still under way, its request."""
+        run = draft.run
+        if run.errand:
+            effect = store.load(tx, run.errand)
+            try:
+                return effect, tx.artifact(effect.request)
+            except CorruptArtifact:
+                return effect, None  # The function is asked again, and must give the same.
+        same = (
+            each for each in store.of_run(tx, run.number) if (each.generation, each.node) == (run.generation, run.node)
+        )
+        return next(same, None), None
+
+    def _new_effect(self, request: Artifact) -> EffectRow:
+        run, node, port = self._attempt.run, self._attempt.node, self._port
+        identity = run.workflow, run.key, None if run.key else run.id, run.generation, node.id
+        return EffectRow(
+            id=new_id(),
+            key=hashlib.sha256(canonical(identity)).hexdigest()[:32],
+            run=run.number,
+            run_id=run.id,
+            workflow=run.workflow,
+            generation=run.generation,
+            node=node.id,
+            adapter=port.name,
+            version=port.version,
+            target=port.target,
+            request=request.ref,
+            repeatable=bool(port.adapter.repeatable),
+            cleanup=node.on != "success",
+            created_ms=run.attempt_started_ms or 0,
+        )
+
+    async def _authorize(self, effect: EffectRow, request: Artifact) -> Decision:
+        view = store.as_effect(effect, request=self._port.request.decode(request.body))
+        try:
+            decision = await self._attempt.execution.call(self._keeper.authorize, {}, view)
+        except Exception as error:
+            problem = Problem("E_AUTHORIZER", f"The authorizer raised {summary(error)}", traceback=trace(error))
+        else:
+            if isinstance(decision, Decision):
+                return decision
+            message = f"The authorizer returned {decision!r:.80}, and not Allow(), Ask(...) or Deny(...)."
+            problem = Problem("E_AUTHORIZER", storable(message))
+        raise Concluded(Wait("recovery", problem))
+
+    def _admit(self, tx: Transaction, draft: Draft, proposal: Proposal) -> tuple[EffectRow, int] | None:
+        """The effect and its run's revision, if it is to be sent."""
+        attempt = self._attempt
+        effect = replace(proposal.effect) if proposal.is_new else store.load(tx, proposal.effect.id)
+        tx.store(proposal.request)
+        course = Course(tx, attempt.site.definitions, draft, effect)
+        outcome = admit(course, proposal, stopping=attempt.halted is not None or attempt.site.stopping.is_set())
+        if outcome is not None:
+            conclude(draft, outcome, attempt.evidence)
+            if isinstance(outcome, Wait) and outcome.reason == "approval":
+                self._keeper.tell_someone(tx, effect)
+            return None
+        seconds = self._port.adapter.timeout
+        overdue = Deferred(lambda tx, draft: self._overdue(tx, draft, effect, seconds))
+        tx.after.append(lambda: attempt.limit(seconds, overdue))
+        return effect, draft.run.revision + 1
+
+    def _overdue(self, tx: Transaction, draft: Draft, sent: EffectRow, seconds: float) -> Outcome | None:
+        course = Course(tx, self._attempt.site.definitions, draft, store.load(tx, sent.id))
+        if (course.effect.state, course.effect.sends, course.effect.gone_ms) != ("dispatched", sent.sends, None):
+            return None
+        outcome = course.unknown(doubt(f"`execute` has not returned in {seconds:g} seconds"))
+        store.put(tx, course.effect)
+        return outcome
+
+    def _conclusion(self, sent: EffectRow, revision: int, finding: Finding) -> Deferred:
+        if_unsent = self._attempt.after_exception(finding.error) if isinstance(finding, Unsent) else None
+
+        def decide(tx: Transaction, draft: Draft) -> Outcome | None:
+            # Every change to an effect saves its run, so an unchanged run spares a read.
+            effect = replace(sent) if draft.run.revision == revision else store.load(tx, sent.id)
+            outcome = Course(tx, self._attempt.site.definitions, draft, effect).after_send(
+                sent.sends, finding, if_unsent
+            )
+            store.put(tx, effect)
+            return outcome
+
+        return Deferred(decide)

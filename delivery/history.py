@@ -1,0 +1,41 @@
+"""Decide what an action of an earlier generation means for a request of this one."""
+
+from collections.abc import Mapping, Sequence
+
+from ..engine.ledger.records import Step
+from .schema import EffectRow
+
+
+def consult(
+    effect: EffectRow, family: Sequence[EffectRow], generation: int, steps: Mapping[str, Step]
+) -> tuple[EffectRow | None, EffectRow | None]:
+    """The applied effect whose receipt `effect` takes over; or else the one that a person must see it beside."""
+    applied = [each for each in family if each.state == "applied"]
+    # A node that stands through an upgrade goes on holding its receipt.
+    holders = {each.held_node: each for each in sorted(applied, key=lambda each: each.held_generation or 0)}
+    claimed = {
+        each.id for node, each in holders.items() if node and (step := steps.get(node)) and step.output == each.receipt
+    }
+    unclaimed = [each for each in applied if not each.repeatable and each.id not in claimed and each.id != effect.id]
+    # Whatever was held up to the last clean-up may have been undone by it.
+    undone_through = max((each.generation for each in applied if each.cleanup and each.id not in claimed), default=0)
+
+    for each in unclaimed:
+        if _asks(each) == _asks(effect) and (each.held_generation or generation) > undone_through:
+            return each, None
+
+    # Another adapter may do the same deed, as a transfer does a card payment's. A clean-up does another.
+    seen = {each.earlier for each in applied if each.approved_by}
+    related = [
+        each
+        for each in unclaimed
+        if not effect.repeatable
+        and (each.adapter == effect.adapter or not (each.cleanup or effect.cleanup))
+        and (each.id not in seen or each.node == effect.node)
+    ]
+    likeness = {each.id: (each.node == effect.node, each.adapter == effect.adapter) for each in related}
+    return None, max(reversed(related), key=lambda each: likeness[each.id], default=None)
+
+
+def _asks(effect: EffectRow) -> tuple[str, str, str, str]:
+    return effect.adapter, effect.version, effect.target, effect.request

@@ -1,0 +1,142 @@
+"""The effect ledger's tables, and its rows field for column."""
+
+from dataclasses import dataclass, fields
+
+from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Integer, Table, Text
+
+from ..engine.ledger.schema import Serial, index, metadata, required
+from .effect import State
+
+effects = Table(
+    "remit_effects",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    required("id"),
+    required("key"),
+    required("run", BigInteger),
+    required("run_id"),
+    required("workflow"),
+    required("generation", Integer),
+    required("node"),
+    required("adapter"),
+    required("version"),
+    required("target"),
+    required("request"),
+    required("repeatable", Boolean),
+    required("cleanup", Boolean),
+    required("created_ms", BigInteger),
+    required("state"),
+    Column("problem", Text),
+    Column("resources", Text),
+    Column("reason", Text),
+    Column("earlier", Text),
+    required("asks", Integer),
+    Column("expires_ms", BigInteger),
+    Column("approved_by", Text),
+    Column("approved_ms", BigInteger),
+    required("sends", Integer),
+    required("retries_max", Integer),
+    Column("dispatched_ms", BigInteger),
+    Column("sender", Text),
+    Column("gone_ms", BigInteger),
+    required("resent", Boolean),
+    required("stray", Boolean),
+    required("looks", Integer),
+    required("failed_looks", Integer),
+    Column("receipt", Text),
+    Column("held_generation", Integer),
+    Column("held_node", Text),
+    Column("settled_ms", BigInteger),
+    CheckConstraint(
+        "state IN ('asking', 'prepared', 'dispatched', 'unknown', 'applied', 'failed', 'denied', 'abandoned')",
+        name="state_known",
+    ),
+    CheckConstraint("(state = 'applied') = (receipt IS NOT NULL)", name="receipt_iff_applied"),
+    CheckConstraint("(state = 'dispatched' OR state = 'unknown') = (sender IS NOT NULL)", name="sender_iff_unsettled"),
+    index("remit_effects_id", "id", unique=True),
+    index("remit_effects_node", "run", "generation", "node", unique=True),
+    index("remit_effects_state", "state", "number"),
+)
+
+# What each effect holds, or waits to hold.
+resources = Table(
+    "remit_resources",
+    metadata,
+    Column("effect", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    required("run", BigInteger),
+    required("held", Boolean),
+    index("remit_resources_holder", "name", unique=True, where="held"),
+    index("remit_resources_waiters", "name", "run"),
+)
+
+fences = Table(
+    "remit_fences",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    required("adapters"),
+    required("reason"),
+    required("raised_by"),
+    required("raised_ms", BigInteger),
+    Column("lifted_by", Text),
+    Column("lifted_ms", BigInteger),
+    index("remit_fences_standing", "adapters", unique=True, where="lifted_ms IS NULL"),
+)
+
+
+@dataclass(slots=True)
+class EffectRow:
+    # Written once.
+    id: str
+    key: str
+    run: int
+    run_id: str
+    workflow: str
+    generation: int
+    node: str
+    adapter: str
+    version: str
+    target: str
+    request: str
+    repeatable: bool
+    cleanup: bool
+    created_ms: int
+
+    state: State = "prepared"
+    problem: str | None = None
+    resources: str | None = None
+
+    # Its approval.
+    reason: str | None = None
+    earlier: str | None = None
+    asks: int = 0
+    expires_ms: int | None = None
+    approved_by: str | None = None
+    approved_ms: int | None = None
+
+    # Its last send.
+    sends: int = 0
+    retries_max: int = 0
+    dispatched_ms: int | None = None
+    sender: str | None = None
+    gone_ms: int | None = None
+    """When `execute` returned, or its process was found dead."""
+    resent: bool = False
+    """It was made while an earlier send was in doubt, so its own refusal proves nothing."""
+    stray: bool = False
+    """An earlier sender was never proved gone."""
+    looks: int = 0
+    failed_looks: int = 0
+
+    # Its receipt, and the node whose output that last became.
+    receipt: str | None = None
+    held_generation: int | None = None
+    held_node: str | None = None
+    settled_ms: int | None = None
+
+    @property
+    def unsettled(self) -> bool:
+        return self.state in ("dispatched", "unknown")
+
+
+EFFECT_COLUMNS = tuple(field.name for field in fields(EffectRow))

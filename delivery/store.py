@@ -1,0 +1,149 @@
+"""Read and write effects. Whoever changes one holds its run's lock, and saves the run too."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..engine.artifacts import Artifact, canonical, parse
+from ..engine.ledger.snapshot import Snapshot
+from ..engine.ledger.sql import Param, Statement, among, insert
+from ..engine.ledger.transaction import Transaction
+from ..engine.limits import checked_label
+from ..engine.outcomes import Problem
+from ..engine.readback import Unfit
+from ..engine.runs.catalog import only_match, prefix_bounds, prefixed
+from ..engine.runs.state import RunError
+from ..engine.runs.viewer import moment
+from .effect import Effect
+from .port import Port
+from .schema import EFFECT_COLUMNS, EffectRow, effects
+
+_CHANGING = EFFECT_COLUMNS[EFFECT_COLUMNS.index("state") :]
+_all_values = attrgetter(*EFFECT_COLUMNS)
+_changing_values = attrgetter(*_CHANGING, "id")
+_ADD = insert(effects, EFFECT_COLUMNS)
+_WHOLE = [effects.c[name] for name in EFFECT_COLUMNS]
+
+
+def add(tx: Transaction, effect: EffectRow) -> None:
+    tx.queue(_ADD, _all_values(effect))
+
+
+def put(tx: Transaction, effect: EffectRow) -> None:
+    tx.queue(_UPDATE, _changing_values(effect))
+
+
+def load(snapshot: Snapshot, id: str) -> EffectRow:
+    return EffectRow(*snapshot.rows(_by_ids, [id])[0])
+
+
+def find(snapshot: Snapshot, id: str) -> EffectRow:
+    """By a unique prefix."""
+    found = [EffectRow(*row) for row in snapshot.rows(_by_prefix, *prefix_bounds(checked_label("an effect's id", id)))]
+    return only_match(found, f"effect {id!r}", [each.id for each in found], "`remit effects` lists them.")
+
+
+def of_run(snapshot: Snapshot, run: int) -> list[EffectRow]:
+    """Oldest first."""
+    return [EffectRow(*row) for _, *row in sorted(snapshot.rows(_of_run, run))]
+
+
+def page(snapshot: Snapshot, filters: dict[str, object], before: int, limit: int) -> list[tuple[int, EffectRow]]:
+    """Newest first, each with its number."""
+    rows = snapshot.rows(_listing(tuple(filters)), before, limit, *filters.values())
+    return [(number, EffectRow(*row)) for number, *row in rows]
+
+
+def views(snapshot: Snapshot, rows: Sequence[EffectRow], port_of: Callable[[EffectRow], Port | None]) -> list[Effect]:
+    wanted = [row.earlier for row in rows if row.earlier]
+    earlier = {row[0]: EffectRow(*row) for row in snapshot.rows(_by_ids, wanted)} if wanted else {}
+    bodies = snapshot.bodies({ref for row in (*rows, *earlier.values()) for ref in (row.request, row.receipt) if ref})
+
+    def view(row: EffectRow, beside: EffectRow | None) -> Effect:
+        request, receipt = (
+            ref and parse(Artifact.read(ref, bodies.get(ref)).body) for ref in (row.request, row.receipt)
+        )
+        plain = as_effect(row, request=request, receipt=receipt, earlier=beside and view(beside, None))
+        return typed(plain, port_of(row))
+
+    return [view(row, earlier.get(row.earlier)) for row in rows]
+
+
+def typed(effect: Effect, port: Port | None) -> Effect:
+    """With its request and receipt in the adapter's types, if there is an adapter and it still accepts them."""
+    if port is None:
+        return effect
+    try:
+        request = port.request.decode(canonical(effect.request))
+        receipt = port.receipt.decode(canonical(effect.receipt)) if effect.state == "applied" else None
+    except Unfit:
+        return effect
+    return effect.model_copy(update={"request": request, "receipt": receipt})
+
+
+def as_effect(row: EffectRow, *, request: Any, receipt: Any = None, earlier: Effect | None = None) -> Effect:
+    problem = Problem.parse(row.problem) if row.problem else None
+    return Effect(
+        id=row.id,
+        adapter=row.adapter,
+        version=row.version,
+        target=row.target,
+        key=row.key,
+        state=row.state,
+        request=request,
+        receipt=receipt,
+        run_id=row.run_id,
+        workflow=row.workflow,
+        generation=row.generation,
+        node=row.node,
+        reason=row.reason,
+        earlier=earlier,
+        approved_by=row.approved_by,
+        sends=row.sends,
+        error=problem and RunError(code=problem.code, message=problem.message, traceback=problem.traceback),
+        created_at=moment(row.created_ms),
+        expires_at=moment(row.expires_ms) if row.expires_ms else None,
+        approved_at=moment(row.approved_ms) if row.approved_ms else None,
+        dispatched_at=moment(row.dispatched_ms) if row.dispatched_ms else None,
+        settled_at=moment(row.settled_ms) if row.settled_ms else None,
+    )
+
+
+def _update(*values: Param) -> sa.ClauseElement:
+    return effects.update().where(effects.c.id == values[-1]).values(dict(zip(_CHANGING, values, strict=False)))
+
+
+_UPDATE = Statement(_update, len(_CHANGING) + 1)
+
+
+@cache
+def _listing(columns: tuple[str, ...]) -> Statement:
+    def build(before: Param, limit: Param, *values: Param) -> sa.ClauseElement:
+        # With a run named, its own few rows are the ones to read: the arithmetic hides the other indexes.
+        number, state = (
+            (effects.c.number + 0, effects.c.state + "") if "run" in columns else effects.c["number", "state"]
+        )
+        sides = [state if name == "state" else effects.c[name] for name in columns]
+        matching = [side == value for side, value in zip(sides, values, strict=True)]
+        chosen = sa.select(effects.c.number, *_WHOLE).where(number < before, *matching)
+        return chosen.order_by(number.desc()).limit(limit)
+
+    return Statement(build, len(columns) + 2)
+
+
+@Statement
+def _by_ids(ids: Param) -> sa.ClauseElement:
+    return sa.select(*_WHOLE).where(among(effects.c.id, ids))
+
+
+@Statement
+def _by_prefix(least: Param, most: Param) -> sa.ClauseElement:
+    return sa.select(*_WHOLE).where(prefixed(effects.c.id, least, most)).limit(3)
+
+
+@Statement
+def _of_run(run: Param) -> sa.ClauseElement:
+    return sa.select(effects.c.number, *_WHOLE).where(effects.c.run == run)
