@@ -92,12 +92,16 @@ def test_reference_pages_name_every_command_and_error_code():
     assert commands == set(re.findall(r"^\| `remit ([\w-]+)", (ROOT / "docs" / "cli.md").read_text(), re.M))
     source = "".join(path.read_text() for typed in ROOT.glob("*/py.typed") for path in typed.parent.rglob("*.py"))
     codes = r"\b(?:E|WORKFLOW)_[A-Z_]+\b"
-    assert set(re.findall(f'"({codes})"', source)) == set(re.findall(codes, (ROOT / "docs" / "errors.md").read_text()))
+    cells = re.findall(r"^\|[^|]*", "".join(page.read_text() for page in PAGES), re.M)
+    assert set(re.findall(f'"({codes})"', source)) == set(re.findall(codes, " ".join(cells)))
 
 
-def test_demo_kills_a_worker_and_finishes_its_run(bare_project):
+def test_demo_kills_its_workers_and_finishes_their_runs(bare_project):
     said = bare_project.type(f"python {ROOT}/acceptance/demo.py {ROOT}/docs/guarantees.md").stdout
-    killed, finished = said.split("A second worker")
+    _, summary, payment = said.split("\n== ")
+    assert re.findall("books: (.*)", payment) == ["[('A17', 1250)]"] * 2
+    assert re.search(r"effect.unknown(.*\n)+.*effect.applied .* by=.reconcile", payment)
+    killed, finished = summary.split("A second worker")
     assert re.search(r"^3 .* running", killed, re.M)
     assert re.findall(r"^(\d) .* succeeded +(\[2 attempts\])?", finished, re.M) == [
         ("1", ""),

@@ -43,6 +43,7 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "start": start(),
         "memory": memory(*((200, 2_000) if quick else (1_000, 100_000))),
         "size": size(200 if quick else 1_000),
+        "approvals": approvals(*((100, 1_000) if quick else (1_000, 100_000))),
     }
 
 
@@ -54,7 +55,8 @@ def latency(shape: str, label: str, runs: int, times_better: float) -> Measure:
     if shape != "small":
         return Measure(take, [row])
     blocking = Row(f"{label}, through `BlockingHost`", "ms", "ms", ours="blocking")
-    return Measure(take, [row, blocking], engines=("remit", "blocking", *PEERS))
+    effects = Row(f"{label}, each node an allowed effect", "ms", "ms", 1, ours="effects", against=("dbos",))
+    return Measure(take, [row, blocking, effects], engines=("remit", "blocking", "effects", *PEERS))
 
 
 def throughput(runs: int, threads: tuple[int, ...]) -> Measure:
@@ -105,3 +107,14 @@ def size(runs: int) -> Measure:
         return {"bytes": bench.ledger_bytes() / ((runs + WARM_UP_RUNS) * work.NODES)}
 
     return Measure(take, [Row("Ledger size for each small node", "bytes", "B", at_most=600)], ("remit",), rounds=1)
+
+
+def approvals(few: int, many: int) -> Measure:
+    def take(bench: Bench) -> dict:
+        ms = {str(n): bench.apart(str(n)).call("approvals.listing", settled=n)["ms"] for n in (few, many)}
+        return ms | {"growth": ms[str(many)] / ms[str(few)]}
+
+    rows = [Row(f"Listing 20 approvals among {n:,} settled effects", str(n), "ms") for n in (few, many)]
+    return Measure(
+        take, [*rows, Row("The second over the first", "growth", "times", at_most=1.25)], ("remit",), rounds=1
+    )

@@ -1,7 +1,7 @@
 """Do the work on remit's `Host`, at its default settings."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -57,10 +57,10 @@ class Engine:
 
 
 @contextmanager
-def opened(path: Path, threads: int | None) -> Iterator[Engine]:
-    workflow = chain()
+def opened(path: Path, threads: int | None, make: Callable[[], Workflow] = chain, **settings) -> Iterator[Engine]:
+    workflow = make()
     # Only the process that is to be killed asks for threads, so that all its runs stand in one node.
-    settings = {"concurrency": threads} if threads else {}
+    settings |= {"concurrency": threads} if threads else {}
     host = Host(path, workflows=[workflow], create=True, **settings)
     with asyncio.Runner() as loop:
         loop.run(host.__aenter__())

@@ -4,7 +4,7 @@ import pytest
 
 from bank import Pay, Payment, Slip, paying
 from remit.delivery import Ask, allow
-from remit.engine import Failure, Workflow
+from remit.engine import Failure
 from support import Gate, statuses, until, waiting_for
 
 
