@@ -1,7 +1,6 @@
 """An effect node: its function's value is a request, and its output is the adapter's receipt."""
 
 import hashlib
-from dataclasses import replace
 from typing import Any, cast
 
 from ..engine.artifacts import Artifact, CorruptArtifact, canonical
@@ -140,7 +139,7 @@ class _Sending:
     def _admit(self, tx: Transaction, draft: Draft, proposal: Proposal) -> tuple[EffectRow, int] | None:
         """The effect and its run's revision, if it is to be sent."""
         attempt = self._attempt
-        effect = replace(proposal.effect) if proposal.is_new else store.load(tx, proposal.effect.id)
+        effect = proposal.effect.copy() if proposal.is_new else store.load(tx, proposal.effect.id)
         tx.store(proposal.request)
         course = Course(tx, attempt.site.definitions, draft, effect)
         outcome = admit(course, proposal, stopping=attempt.halted is not None or attempt.site.stopping.is_set())
@@ -167,7 +166,7 @@ class _Sending:
 
         def decide(tx: Transaction, draft: Draft) -> Outcome | None:
             # Every change to an effect saves its run, so an unchanged run spares a read.
-            effect = replace(sent) if draft.run.revision == revision else store.load(tx, sent.id)
+            effect = sent.copy() if draft.run.revision == revision else store.load(tx, sent.id)
             outcome = Course(tx, self._attempt.site.definitions, draft, effect).after_send(
                 sent.sends, finding, if_unsent
             )

@@ -1,6 +1,8 @@
 """The effect ledger's tables, and its rows field for column."""
 
 from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Integer, Table, Text
 
@@ -134,9 +136,13 @@ class EffectRow:
     held_node: str | None = None
     settled_ms: int | None = None
 
+    def copy(self) -> "EffectRow":
+        return EffectRow(*effect_values(self))
+
     @property
     def unsettled(self) -> bool:
         return self.state in ("dispatched", "unknown")
 
 
 EFFECT_COLUMNS = tuple(field.name for field in fields(EffectRow))
+effect_values: "attrgetter[tuple[Any, ...]]" = attrgetter(*EFFECT_COLUMNS)

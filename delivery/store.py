@@ -19,17 +19,16 @@ from ..engine.runs.state import RunError
 from ..engine.runs.viewer import moment
 from .effect import Effect
 from .port import Port
-from .schema import EFFECT_COLUMNS, EffectRow, effects
+from .schema import EFFECT_COLUMNS, EffectRow, effect_values, effects
 
 _CHANGING = EFFECT_COLUMNS[EFFECT_COLUMNS.index("state") :]
-_all_values = attrgetter(*EFFECT_COLUMNS)
 _changing_values = attrgetter(*_CHANGING, "id")
 _ADD = insert(effects, EFFECT_COLUMNS)
 _WHOLE = [effects.c[name] for name in EFFECT_COLUMNS]
 
 
 def add(tx: Transaction, effect: EffectRow) -> None:
-    tx.queue(_ADD, _all_values(effect))
+    tx.queue(_ADD, effect_values(effect))
 
 
 def put(tx: Transaction, effect: EffectRow) -> None:

@@ -22,13 +22,23 @@ class Threads:
         self._threads: list[threading.Thread] = []
         self._sleepers: list[threading.Lock] = []
         self._waking = False
+        self._finishing: int | None = None
         self._closed = False
 
     def start(self, *jobs: Callable[[], object]) -> None:
         """Run jobs that raise nothing."""
         with self._lock:
             self._jobs += jobs
-            self._wake_one()
+            if threading.get_ident() != self._finishing:
+                self._wake_one()
+
+    def finish_with(self, last_words: Callable[[], None]) -> None:
+        """End the calling thread's job. It takes up whatever that starts, and no other thread is woken for it."""
+        self._finishing = threading.get_ident()
+        try:
+            last_words()
+        finally:
+            self._finishing = None
 
     def submit(self, job: Callable[[], T]) -> Future[T]:
         future = Future[T]()

@@ -1,9 +1,10 @@
-"""The one writer: a thread that puts whatever is waiting into one commit."""
+"""The one writer: each turn, on its own thread or a caller's, puts whatever is waiting into one commit."""
 
 import contextlib
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -36,7 +37,7 @@ class Operation:
 
 
 class Resident(Protocol):
-    """Work that lives on the writer's thread and shares its commits. What it could not commit, it offers again."""
+    """Work that shares the writer's turns and commits. What it could not commit, it offers again."""
 
     def idle_seconds(self) -> float:
         """How long it can do without a transaction."""
@@ -71,7 +72,10 @@ class Writer:
         self._database = database
         self._clock = clock
         self._watchers = watchers
-        self._queue: queue.SimpleQueue[Operation | None] = queue.SimpleQueue()
+        self._queue: deque[Operation] = deque()
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._turning = threading.Lock()
+        self._crashed = False
         self._intake = threading.Lock()
         self._batch: list[Operation] = []
         self._poll_at = 0.0
@@ -82,18 +86,28 @@ class Writer:
         self._thread.start()
 
     def submit(
-        self, apply: Callable[[Transaction], Any], runs: Sequence[int] = (), patient: bool = False
+        self, apply: Callable[[Transaction], Any], runs: Sequence[int] = (), patient: bool = False, here: bool = False
     ) -> Future[Any]:
         """The answer comes once the operation is on disk. If it raises, it has changed nothing."""
         operation = Operation(apply, runs, patient)
         with self._intake:
             if self.refusal:
                 raise self.refusal
-            self._queue.put(operation)
+            self._queue.append(operation)
+        self.wake(here)
         return operation.answer
 
-    def wake(self) -> None:
-        self._queue.put(None)
+    def wake(self, here: bool = False) -> None:
+        """With `here`, a caller that has nothing else to do takes the turn itself, which spares two thread switches."""
+        if here and self._turning.acquire(blocking=False):
+            try:
+                if not self.refusal:
+                    self._turn()
+                    if self._idle_seconds() == POLL_SECONDS:
+                        return
+            finally:
+                self._turning.release()
+        self._bell.put(None)
 
     def raise_lasting_fault(self) -> None:
         if self._lasting_fault:
@@ -107,45 +121,54 @@ class Writer:
         self._thread.join(timeout)
 
     def _serve(self) -> None:
-        refusal = RemitError("E_CRASHED", "This host's writer has stopped dead.", "Open a new host on the ledger.")
+        idle_seconds: float | None = 0
         try:
-            while not (self.refusal and not self._batch and self._queue.empty()):
-                self._gather(self._idle_seconds())
-                self._turn()
-        except Crash:
-            pass
+            while not (self._crashed or (self.refusal and not self._batch and not self._queue)):
+                with contextlib.suppress(queue.Empty):
+                    self._bell.get(timeout=None if idle_seconds is None else max(0, idle_seconds))
+                    while True:
+                        self._bell.get_nowait()
+                with self._turning:
+                    self._turn()
+                    idle_seconds = self._idle_seconds()
         finally:
-            with self._intake:
-                self.refusal = self.refusal or refusal
-            while self._batch or not self._queue.empty():
-                self._gather(0)
-                self._refuse(self._batch, self.refusal)
-            self._database.close()
-            self._watchers.fail(self.refusal)
+            with self._turning:
+                refusal = self._stop_dead()
+                while self._batch or self._queue:
+                    self._gather()
+                    self._refuse(self._batch, refusal)
+                self._database.close()
+            self._watchers.fail(refusal)
+
+    def _stop_dead(self) -> RemitError:
+        crashed = RemitError("E_CRASHED", "This host's writer has stopped dead.", "Open a new host on the ledger.")
+        with self._intake:
+            self._crashed, self.refusal = True, self.refusal or crashed
+            return self.refusal
 
     def _idle_seconds(self) -> float | None:
-        if self._batch or self.refusal:
+        if self._batch or self._queue or self.refusal:
             return 0
         if self.resident is None:
             return POLL_SECONDS if self._watchers else None
         return min(POLL_SECONDS, self.resident.idle_seconds())
 
-    def _gather(self, timeout: float | None) -> None:
-        try:
-            while len(self._batch) < BATCH_MAX:
-                operation = self._queue.get(timeout is None or timeout > 0, timeout or None)
-                if operation and operation.answer.set_running_or_notify_cancel():
-                    self._batch.append(operation)
-                timeout = 0
-        except queue.Empty:
-            pass
+    def _gather(self) -> None:
+        while self._queue and len(self._batch) < BATCH_MAX:
+            if (operation := self._queue.popleft()).answer.set_running_or_notify_cancel():
+                self._batch.append(operation)
 
     def _turn(self) -> None:
+        if self._crashed:
+            return
+        self._gather()
         try:
             if time.monotonic() >= self._poll_at:
                 self._poll()
             if self._batch or (self.resident and self.resident.idle_seconds() <= 0):
                 self._commit_batch()
+        except Crash:
+            self._stop_dead()
         except Exception as error:
             self._endure(error)
 

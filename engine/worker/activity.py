@@ -5,6 +5,7 @@ import contextvars
 import threading
 import time
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ..artifacts import Artifact
 from ..ledger.ledger import Ledger
@@ -14,6 +15,9 @@ from ..runs.definitions import Definitions
 from ..supervisor import ProcessResult
 from ..threads import Threads
 from .execution import Execution
+
+if TYPE_CHECKING:
+    from .attempt import Attempt
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Site:
     loop: asyncio.AbstractEventLoop
     threads: Threads
     variables: contextvars.Context
+    active: dict[int, "Attempt"] = field(default_factory=dict[int, "Attempt"])
+    """The attempts in flight, by their runs' numbers."""
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set once the host starts nothing more."""
 

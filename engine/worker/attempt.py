@@ -116,6 +116,11 @@ class Attempt(Activity):
     def progress_text(self) -> str | None:
         return self.progress and as_text({"done": self.progress[0], "total": self.progress[1]})
 
+    @property
+    def is_alone(self) -> bool:
+        """Whether its own thread may as well commit for it: no other attempt could share that commit."""
+        return len(self.site.active) == 1 and self.execution.is_stepped_here
+
     def holds(self, run: RunRow) -> bool:
         """Whether this is still the attempt that the ledger knows."""
         return _identity(run) == _identity(self.run)
@@ -130,7 +135,7 @@ class Attempt(Activity):
             self.site.definitions.save(tx, draft)
             return answer
 
-        return self.site.ledger.writer.submit(apply, [self.run.number], patient=True)
+        return self.site.ledger.writer.submit(apply, [self.run.number], patient=True, here=self.is_alone)
 
     def enrol(self, family: Family) -> None:
         self.commit(lambda draft, _: enrol(draft, family)).result()

@@ -41,12 +41,12 @@ class Round:
 
 
 class Controller:
-    """All of its state belongs to the writer's thread; other threads set a flag and wake that thread."""
+    """All of its state belongs to the writer's turn; outside one, a thread sets a flag and wakes the writer."""
 
     def __init__(self, site: Site, *, concurrency: int, lease_seconds: float) -> None:
         self.id = secrets.token_hex(6)
         self.only_runs: frozenset[int] | None = None
-        self.active: dict[int, Attempt] = {}
+        self.active = site.active
         self.survey = Survey()
         self.due_ms = math.inf
         self.hurried = False
@@ -97,7 +97,7 @@ class Controller:
             self._conclude(tx, attempt)
         if offer_changed or now >= self._look_at:
             settled = {attempt.run.number for attempt in (*round.ended, *round.begun)}
-            watch(tx, self._site, lease, self.active, settled, stopping=self._stopping)
+            watch(tx, self._site, lease, settled, stopping=self._stopping)
             round.survey = Survey() if self._stopping else Upkeep(tx, self._held, lease).run()
             round.queued = set(round.survey.queued)
         round.queued.update(run.digest for run in tx.saved.values() if run.status == "queued" and lease.covers(run))
@@ -252,7 +252,7 @@ class Controller:
     def _on_drained(self, attempt: Attempt) -> None:
         undrained.pop(attempt.run.id, None)
         self._drained.append(attempt)
-        self._ledger.writer.wake()
+        self._ledger.writer.wake(here=attempt.is_alone)
 
     def _end_leftovers(self, run: RunRow) -> None:
         def note(tx: Transaction, dead: list[str]) -> None:

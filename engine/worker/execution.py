@@ -38,6 +38,7 @@ class Execution:
         self._task: asyncio.Task[Any] | None = None
         self._busy: list[str] = []
         self._on_loop = True
+        self._stepper: int | None = None
         self.protected = False
         """Set while it does something that must not be cut short."""
 
@@ -62,6 +63,11 @@ class Execution:
     def cancelled_from_outside(self) -> bool:
         """As when the loop shuts down. Otherwise a `CancelledError` is an error of the node's own."""
         return self._task is not None and self._task.cancelling() > 0
+
+    @property
+    def is_stepped_here(self) -> bool:
+        """Whether the calling thread is the attempt's own, and so may block."""
+        return self._stepper == threading.get_ident()
 
     def describe(self) -> str:
         return " and ".join(self._busy) or "its asyncio task"
@@ -110,6 +116,7 @@ class Execution:
         return await wait(future)
 
     def _step(self, main: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self._stepper = threading.get_ident()
         self._busy.append(busy := _this_thread())
         try:
             main().send(None)
@@ -117,7 +124,7 @@ class Execution:
             pass
         finally:
             self._busy.remove(busy)
-            self._finish_part()
+            self._threads.finish_with(self._finish_part)
 
     def _create_task(self, main: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self._task = self.loop.create_task(main())

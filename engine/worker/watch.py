@@ -1,6 +1,6 @@
 """Keep the attempts in flight and their rows in step: stop requests come in, and progress and slow drains go out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
@@ -17,13 +17,11 @@ from .attempt import Attempt
 DRAIN_NOTICE_SECONDS = 0.1
 
 
-def watch(
-    tx: Transaction, site: Site, lease: Lease, active: Mapping[int, Attempt], settled: Collection[int], stopping: bool
-) -> None:
+def watch(tx: Transaction, site: Site, lease: Lease, settled: Collection[int], stopping: bool) -> None:
     """`settled` holds the runs that this transaction has already dealt with."""
     now = site.now()
     rows = {run.number: run for run in tx.runs(_held_by, lease.worker) if run.number not in settled}
-    for number, attempt in active.items():
+    for number, attempt in site.active.items():
         if number in settled:
             continue
         steer(attempt, run := rows.pop(number, None), stopping=stopping)

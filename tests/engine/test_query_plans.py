@@ -2,14 +2,14 @@
 
 import re
 
+from bank import Bank, Pay, paying
 from remit.engine import Transient, Workflow
 from remit.engine.ledger.sqlite import SQLite
+from remit.host import Host
 from support import waiting_for
 
 
-async def test_every_statement_on_runs_steps_events_and_artifacts_uses_a_narrow_index(tmp_path, monkeypatch):
-    from remit.host import Host
-
+async def test_every_statement_on_a_growing_table_uses_a_narrow_index(tmp_path, monkeypatch):
     plans, query = {}, SQLite.query
 
     def explaining(self, statement, arguments=()):
@@ -45,12 +45,27 @@ async def test_every_statement_on_runs_steps_events_and_artifacts_uses_a_narrow_
             await host.runs(**filters)
         assert [event async for event in run.events()]
 
-    assert len(plans) > 15
+        with Bank() as bank:
+            bank.script = ["lose answer"]
+            await host.effects.fence()
+            run = await host.start(paying(Pay(bank.url, resources=lambda _: ["account"]), then=lambda: 1 / 0), 5)
+            await host.effects.approve((await run.settled()).effect_id[:6])
+            await waiting_for(run, "fence")
+            await host.effects.lift()
+            await waiting_for(run, "recovery")
+            await run.change_input(6)
+            await run.settled()
+        for filters in {"state": "asking"}, {"run": run}, {"run": run, "state": "applied"}:
+            assert await host.effects.list(**filters)
+
+    assert len(plans) > 30
     for statement, plan in plans.items():
         steps = "\n".join(plan)
-        assert not re.search(r"SCAN remit_(runs|steps|events|artifacts)", steps), statement
+        assert not re.search(r"SCAN remit_(runs|steps|events|artifacts|effects|resources)", steps), statement
         listing = "ORDER BY remit_runs.number DESC" in statement
         assert listing or not re.search("remit_runs_(status|workflow)", steps), (statement, plan)
         assert "TEMP B-TREE FOR ORDER BY" not in steps or "remit_runs" not in steps, statement
         if listing and "remit_runs.status =" in statement:
             assert "remit_runs_workflow" not in steps
+        if "remit_effects.run =" in statement:
+            assert "remit_effects_node" in steps

@@ -6,6 +6,7 @@ import resource
 import sqlite3
 import stat
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -229,3 +230,34 @@ async def test_worker_outlives_the_loss_of_its_connections(empty_postgresql):
         assert len(sql(empty_postgresql, f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")) > 1
         gate.open()
         assert (await run.result(), calls, gate.arrivals) == ("FIRST OF X", ["first"], 1)
+
+
+@pytest.mark.parametrize("lands", [True, False])
+async def test_commit_whose_answer_is_lost_is_made_exactly_once(empty_postgresql, lands):
+    server, armed = urlsplit(empty_postgresql), []
+
+    async def relay(client_in, client_out):
+        server_in, server_out = await asyncio.open_connection(server.hostname, server.port)
+
+        async def answer():
+            while data := await server_in.read(65536):
+                client_out.write(data)
+
+        answering = asyncio.ensure_future(answer())
+        while data := await client_in.read(65536):
+            if cut := b"NOTIFY remit; COMMIT" in data and armed and armed.pop():
+                answering.cancel()
+            if lands or not cut:
+                server_out.write(data)
+            if cut:
+                break
+        answering.cancel()
+        client_out.close()
+        server_out.close()
+
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
+        url = empty_postgresql.replace(f":{server.port}/", f":{proxy.sockets[0].getsockname()[1]}/")
+        async with Host(f"{url}&sslmode=disable", create=True, worker=False) as host:
+            armed.append(True)
+            run = await host.start(chain([]))
+            assert (armed, [state.id for state in await host.runs()]) == ([], [run.id])
