@@ -1,0 +1,146 @@
+"""Send a list of another adapter's requests as one effect, and account for each item."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Generic, Literal, TypeVar
+
+from ...engine.codec import codec_of
+from ...engine.definition.wiring import is_async
+from ...engine.errors import Failure, Transient, bad_definition
+from ...engine.redaction import storable
+from ...engine.runs.state import View
+from ...engine.worker.context import Context
+from ..adapter import Adapter, NotApplied, Pending
+from .settings import configure
+from .unclear import Unclear
+
+Request = TypeVar("Request")
+Receipt = TypeVar("Receipt")
+
+_TIMEOUTS = 10
+
+
+class BatchItem(View, Generic[Receipt]):
+    key: str
+    state: Literal["applied", "failed", "not_applied"]
+    receipt: Receipt | None = None
+    code: str | None = None
+    message: str | None = None
+
+
+class BatchReceipt(View, Generic[Receipt]):
+    """One item for each request, in their order."""
+
+    items: list[BatchItem[Receipt]]
+
+    @property
+    def complete(self) -> bool:
+        return all(item.state == "applied" for item in self.items)
+
+
+class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
+    """Items are sent in order, one at a time. `timeout` is for all of them, by default ten times that of one."""
+
+    def __init__(
+        self, adapter: Adapter[Request, Receipt], *, name: str | None = None, timeout: float | None = None
+    ) -> None:
+        inner: Any = adapter
+        if not isinstance(inner, Adapter) or not callable(adapter.execute) or not hasattr(adapter, "name"):
+            raise bad_definition("`Batch` needs an adapter with a `name` and `execute`.", "Write `Batch(MyAdapter())`.")
+        if isinstance(adapter, Batch):
+            raise bad_definition("A batch cannot hold batches.", "Put all the items in one list.")
+        self.adapter: Adapter[Request, Receipt] = adapter
+        configure(self, name=f"{adapter.name}.batch" if name is None else name)
+        configure(self, timeout=_TIMEOUTS * adapter.timeout if timeout is None else timeout)
+        self.version, self.target, self.settle = adapter.version, adapter.target, adapter.settle
+        self.idempotent, self.repeatable = adapter.idempotent, adapter.repeatable
+        self.reconcile = self._look_up if adapter.reconcile else None
+        self.resources = self._resources if adapter.resources else None
+
+    def types(self) -> tuple[Any, Any]:
+        request, receipt = self.adapter.types()
+        return list[request], BatchReceipt[receipt]
+
+    async def execute(self, request: list[Request], key: str, ctx: Context) -> BatchReceipt[Receipt] | Pending:
+        keyed = _keyed(request, key)
+        items: list[dict[str, Any] | Pending] = []
+        for item_key, each in keyed.items():
+            try:
+                items.append(await self._send(each, item_key, ctx))
+            except Transient as refusal:
+                if all(isinstance(item, dict) and item["state"] == "failed" for item in items):
+                    raise
+                if self.idempotent:
+                    # An earlier send may have applied the others, and a later one can finish the batch.
+                    raise Unclear(f"Item {len(items)} was not sent: {refusal.message}") from None
+                why = storable(f"Item {len(items)} was not sent: {refusal.message}")
+                items += [_not_applied(later) | {"message": why} for later in list(keyed)[len(items) :]]
+                break
+        return Pending() if Pending() in items else self._receipt(items)
+
+    async def _send(self, request: Request, key: str, ctx: Context) -> dict[str, Any] | Pending:
+        try:
+            sent = await call(self.adapter.execute, ctx, request, key)
+        except Failure as refusal:
+            # If this is a second send, its refusal says nothing of the first.
+            if self.idempotent and self.adapter.reconcile:
+                found = await self._look(request, key, ctx)
+                if found != _not_applied(key):
+                    return found
+            return _failed(key, refusal)
+        return sent if isinstance(sent, Pending) else self._applied(key, sent)
+
+    async def _look_up(
+        self, request: list[Request], key: str, ctx: Context
+    ) -> BatchReceipt[Receipt] | NotApplied | Pending:
+        items = [await self._look(each, item_key, ctx) for item_key, each in _keyed(request, key).items()]
+        if Pending() in items:
+            return Pending()
+        receipt = self._receipt(items)
+        states = {item.state for item in receipt.items}
+        if "not_applied" not in states:
+            return receipt
+        return NotApplied(rest=receipt) if "applied" in states else NotApplied()
+
+    async def _look(self, request: Request, key: str, ctx: Context) -> dict[str, Any] | Pending:
+        try:
+            found = await call(self.adapter.reconcile, ctx, request, key)
+        except (Failure, Transient) as error:  # Raised by a look, they must not pass for the batch's refusal.
+            raise Unclear(f"The look at `{key}` failed: {error}") from error
+        if isinstance(found, NotApplied):
+            return _not_applied(key)
+        if isinstance(found, Failure):
+            return _failed(key, found)
+        if found is None:  # A forgotten `return` would otherwise be a valid receipt of type Any.
+            raise Unclear(f"The look at `{key}` returned None")
+        return found if isinstance(found, Pending) else self._applied(key, found)
+
+    async def _resources(self, request: list[Request], ctx: Context) -> list[str]:
+        return sorted({name for each in request for name in await call(self.adapter.resources, ctx, each)})
+
+    def _applied(self, key: str, receipt: object) -> dict[str, Any]:
+        codec = codec_of(self.adapter.types()[1])
+        return {"key": key, "state": "applied", "receipt": codec.decode(codec.encode(receipt).body)}
+
+    def _receipt(self, items: list[Any]) -> BatchReceipt[Receipt]:
+        return self.types()[1](items=items)
+
+
+async def call(method: Callable[..., Any], ctx: Context, *arguments: object) -> Any:
+    named = {"ctx": ctx} if "ctx" in inspect.signature(method).parameters else {}
+    value = (
+        method(*arguments, **named) if is_async(method) else await ctx.to_thread(lambda: method(*arguments, **named))
+    )
+    return await value if inspect.isawaitable(value) else value
+
+
+def _keyed(requests: list[Request], key: str) -> dict[str, Request]:
+    return {f"{key}-{index}": request for index, request in enumerate(requests)}
+
+
+def _failed(key: str, refusal: Failure) -> dict[str, Any]:
+    return {"key": key, "state": "failed", "code": storable(refusal.code), "message": storable(refusal.message)}
+
+
+def _not_applied(key: str) -> dict[str, Any]:
+    return {"key": key, "state": "not_applied"}

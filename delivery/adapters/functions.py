@@ -1,0 +1,82 @@
+"""Make an adapter from plain functions."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Awaitable, Callable, Iterable
+from types import SimpleNamespace, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from ...engine.definition.annotations import returned
+from ...engine.errors import Failure, bad_definition
+from ..adapter import Adapter, NotApplied, Pending
+from .settings import configure
+
+Receipt = TypeVar("Receipt")
+
+
+class _Functions(Adapter[Any, Any]):
+    def __init__(self, request: Any, receipt: Any) -> None:
+        self._types = request, receipt
+
+    def types(self) -> tuple[Any, Any]:
+        return self._types
+
+
+def from_functions(
+    name: str,
+    execute: Callable[..., Awaitable[Receipt | Pending] | Receipt | Pending],
+    reconcile: Callable[..., object] | None = None,
+    *,
+    resources: Callable[..., Iterable[str] | Awaitable[Iterable[str]]] | None = None,
+    **settings: str | float | bool,
+) -> Adapter[Any, Receipt]:
+    """The functions are an adapter's methods without `self`. `settings` are its attributes, such as `target`.
+
+    The request and the receipt have the types that `execute` is annotated with, or else `reconcile`.
+    """
+    hints = [_hints("execute", execute, "request", "key")]
+    if reconcile is not None:
+        hints.append(_hints("reconcile", reconcile, "request", "key"))
+    if resources is not None:
+        _signature("resources", resources, "request")
+    request, receipt = (next((kind for kind in kinds if kind is not Any), Any) for kinds in zip(*hints, strict=True))
+    adapter = _Functions(request, receipt)
+    configure(adapter, name=name, **settings)
+    adapter.execute, adapter.reconcile, adapter.resources = execute, reconcile, resources
+    return adapter
+
+
+def _signature(what: str, fn: Callable[..., object], *arguments: str) -> inspect.Signature:
+    try:
+        signature = inspect.signature(fn)
+        signature.bind(*arguments, **({"ctx": None} if "ctx" in signature.parameters else {}))
+    except (TypeError, ValueError):
+        raise bad_definition(
+            f"`{what}` cannot be called with ({', '.join(arguments)}).",
+            "Give a function that takes those, and then `ctx` if it wants. Bind any other with `functools.partial`.",
+        ) from None
+    return signature
+
+
+def _hints(what: str, fn: Callable[..., object], *arguments: str) -> tuple[Any, Any]:
+    signature = _signature(what, fn, *arguments)
+    written = {"request": next(iter(signature.parameters.values())).annotation, "receipt": signature.return_annotation}
+    holder = SimpleNamespace(__annotations__={name: it for name, it in written.items() if it is not signature.empty})
+    while isinstance(fn, functools.partial):
+        fn = fn.func
+    fn = inspect.unwrap(fn)
+    names = getattr(fn if hasattr(fn, "__globals__") else type(fn).__call__, "__globals__", {})
+    try:
+        hints = get_type_hints(holder, names, include_extras=True)
+    except NameError as error:
+        raise bad_definition(
+            f"An annotation of `{what}` cannot be read: {error}.", "Define that type earlier, at the top of its module."
+        ) from None
+    return hints.get("request", Any), _receipt_in(returned(hints.get("receipt", Any)))
+
+
+def _receipt_in(annotation: Any) -> Any:
+    choices = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    receipts = [choice for choice in choices if choice not in (Pending, NotApplied, Failure)]
+    return functools.reduce(operator.or_, receipts) if receipts else Any
