@@ -11,6 +11,7 @@ from ...engine.redaction import storable
 from ...engine.runs.state import View
 from ...engine.worker.context import Context
 from ..adapter import Adapter, NotApplied, Pending
+from ..port import wants_context
 from .settings import configure
 from .unclear import Unclear
 
@@ -88,6 +89,8 @@ class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
                 if found != _not_applied(key):
                     return found
             return _failed(key, refusal)
+        if isinstance(sent, NotApplied | Failure):
+            raise Unclear(f"The send of `{key}` returned {type(sent).__name__}; it must raise Failure or Transient")
         return sent if isinstance(sent, Pending) else self._applied(key, sent)
 
     async def _look_up(
@@ -116,7 +119,8 @@ class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
         return found if isinstance(found, Pending) else self._applied(key, found)
 
     async def _resources(self, request: list[Request], ctx: Context) -> list[str]:
-        return sorted({name for each in request for name in await call(self.adapter.resources, ctx, each)})
+        wanted: list[Any] = [await call(self.adapter.resources, ctx, each) or () for each in request]
+        return sorted({name for names in wanted for name in ([names] if isinstance(names, str) else names)})
 
     def _applied(self, key: str, receipt: object) -> dict[str, Any]:
         codec = codec_of(self.adapter.types()[1])
@@ -127,7 +131,8 @@ class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
 
 
 async def call(method: Callable[..., Any], ctx: Context, *arguments: object) -> Any:
-    named = {"ctx": ctx} if "ctx" in inspect.signature(method).parameters else {}
+    """Call an adapter's method from `async` code."""
+    named = {"ctx": ctx} if wants_context(method) else {}
     value = (
         method(*arguments, **named) if is_async(method) else await ctx.to_thread(lambda: method(*arguments, **named))
     )

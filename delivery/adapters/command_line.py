@@ -1,7 +1,6 @@
 """A fixed argument list, in which a request can fill whole arguments and nothing else."""
 
 import json
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
@@ -51,9 +50,11 @@ class CommandLine:
 def _would_be_code(before: list[str]) -> bool:
     """It knows the common cases. What any other program makes of an argument is for its author to know."""
     names = [PurePath(each).name for each in before if not each.startswith("-")]
-    if not names or "ssh" in names or names[-1] in ("env", "sudo") or _INTERPRETER.fullmatch(names[-1]):
+    if not names or "ssh" in names or names[-1] in ("env", "sudo"):
         return True
-    return any(map(_INTERPRETER.fullmatch, names)) and before[-1] == "-c"
+    # Only the first counts: in `sh -c SCRIPT sh ARGUMENT`, the second is the script's own name.
+    interpreter = next((index for index, name in enumerate(names) if _INTERPRETER.fullmatch(name)), None)
+    return interpreter is not None and (interpreter == len(names) - 1 or before[-1] == "-c")
 
 
 def _argument(name: str, values: Mapping[str, Any]) -> str:

@@ -58,10 +58,6 @@ class FileWrite(Adapter[FileText, FileReceipt]):
             raise bad_definition(f"The root {str(root)!r} is not a folder.", "Give a folder's path, such as `out`.")
         configure(self, name=name, timeout=timeout, target=str(self.root))
 
-    def resources(self, request: FileText) -> list[str]:
-        # A digest, because a path can be longer than a resource's name.
-        return [f"file:{_digest(str(self.root / request.path))}"]
-
     def execute(self, request: FileText, key: str) -> FileReceipt:
         *folders, name = _parts(request.path)
         with contextlib.ExitStack() as stack:
@@ -78,9 +74,7 @@ class FileWrite(Adapter[FileText, FileReceipt]):
                 _remove(temporary, folder)
                 raise
             os.fsync(folder)
-            if not _holds(folder, name, receipt := _receipt(request)):
-                raise Mismatch(f"{request.path!r:.200} does not hold what was just written to it")
-        return receipt
+        return _receipt(request)
 
     def reconcile(self, request: FileText, key: str) -> FileReceipt | NotApplied:
         """A file carries no key, so other text in it is taken for the version that the write was to replace."""
@@ -140,6 +134,9 @@ def _stage(request: FileText, folder: int, name: str, key: str) -> str:
             file.write(request.text.encode())
             file.flush()
             os.fsync(file.fileno())
+        # Before the rename, since after it another run's write to this path would pass for a fault.
+        if not _holds(folder, temporary, _receipt(request)):
+            raise Mismatch(f"what was written for {request.path!r:.200} does not read back")
     except BaseException:
         _remove(temporary, folder)
         raise
@@ -162,11 +159,7 @@ def _receipt(request: FileText) -> FileReceipt:
 
 def _temporary(key: str) -> str:
     # The same for each try, so that a retry clears what a crash left.
-    return _TEMPORARY + _digest(key)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
+    return _TEMPORARY + hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
 def _status(name: str, folder: int) -> os.stat_result | None:

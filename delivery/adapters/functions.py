@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import operator
 from collections.abc import Awaitable, Callable, Iterable
 from types import SimpleNamespace, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -79,4 +78,4 @@ def _hints(what: str, fn: Callable[..., object], *arguments: str) -> tuple[Any, 
 def _receipt_in(annotation: Any) -> Any:
     choices = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     receipts = [choice for choice in choices if choice not in (Pending, NotApplied, Failure)]
-    return functools.reduce(operator.or_, receipts) if receipts else Any
+    return functools.reduce(lambda one, other: one | other, receipts) if receipts else Any

@@ -1,0 +1,105 @@
+"""A batch says what became of each item, and repeats none."""
+
+import pytest
+
+from remit.delivery import Mismatch, NotApplied, Pending, allow
+from remit.delivery.adapters import Batch, FileReceipt, FileText, FileWrite, from_functions
+from remit.engine import Failure, Retry, Workflow
+from remit.host.adapter_checks import FakeAdapter, check_adapter
+from support import refused, until
+
+
+@pytest.fixture
+def start(make_host):
+    async def start(inner):
+        wf = Workflow("batch")
+        wf.effect(Batch(inner), id="send", retry=Retry(delay=0))(lambda requirement: requirement)
+        host = await make_host([wf], authorize=allow("*"))
+        return host, await host.start(wf, ["a", "b", "c"])
+
+    return start
+
+
+async def result(run, clock):
+    async def ended():
+        await clock.advance(5)
+        return (await run.state()).status == "succeeded"
+
+    await until(ended)
+    return await run.result()
+
+
+async def test_batch_keeps_the_contract_and_the_types(tmp_path):
+    batch = Batch(FileWrite(tmp_path))
+    receipt = await check_adapter(batch, [FileText(path=name, text=name) for name in "ab"])
+    assert (batch.name, batch.target) == ("file.write.batch", str(tmp_path.resolve()))
+    assert receipt.complete
+    assert [(type(item.receipt), item.receipt.path) for item in receipt.items] == [
+        (FileReceipt, "a"),
+        (FileReceipt, "b"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("script", "idempotent", "states", "applied"),
+    [
+        (["apply", "refuse"], False, "applied failed applied", "ac"),
+        (["transient"], False, "applied applied applied", "abc"),
+        (["lose_request"], False, "applied applied applied", "abc"),
+        (["apply", "transient"], False, "applied not_applied not_applied", "a"),
+        (["apply", "lose_request"], False, "applied not_applied not_applied", "a"),
+        (["apply", "lose_answer"], False, "applied applied not_applied", "ab"),
+        (["apply", "apply", "lose_answer"], False, "applied applied applied", "abc"),
+        (["apply", "transient"], True, "applied applied applied", "abc"),
+        (["apply", "lose_request", "refuse"], True, "applied applied applied", "abc"),
+    ],
+)
+async def test_receipt_tells_what_became_of_each_item(start, clock, script, idempotent, states, applied):
+    fake = FakeAdapter(str.upper).script(*script)
+    fake.idempotent, fake.settle = idempotent, 1e6 if idempotent else 0
+    _, run = await start(fake)
+    receipt = await result(run, clock)
+    assert [item.state for item in receipt.items] == states.split()
+    assert [item.receipt for item in receipt.items if item.state == "applied"] == list(applied.upper())
+    assert all(item.code and item.message for item in receipt.items if item.state == "failed")
+    assert fake.applied == list(applied)
+    if not idempotent:
+        assert fake.sends <= 4
+
+
+async def test_pending_item_holds_the_batch(start, clock):
+    fake = FakeAdapter("done").script("apply", "pending")
+    _, run = await start(fake)
+    await until(lambda: fake.sends == 3)
+    await clock.advance(5)
+    assert (await run.state()).status != "succeeded"
+    fake.finish()
+    assert (await result(run, clock)).complete
+    assert (fake.applied, fake.sends) == (["a", "c", "b"], 3)
+
+
+@pytest.mark.parametrize("doubt", [Mismatch("other"), Failure("RAISED"), KeyError(), None, Pending()], ids=repr)
+async def test_one_doubtful_item_settles_nothing(make_host, doubt):
+    async def look(request, key):
+        if request == "b" and isinstance(doubt, Exception):
+            raise doubt
+        return {"a": "A", "b": doubt, "c": NotApplied()}[request]
+
+    batch, wf = Batch(from_functions("inner", look, look)), Workflow("lender")
+
+    @wf.node
+    async def looked(ctx) -> str:
+        try:
+            return type(await batch.reconcile(["a", "b", "c"], "k", ctx)).__name__
+        except Exception as error:
+            return type(error).__name__
+
+    host = await make_host([wf])
+    expected = "Unclear" if doubt is None or isinstance(doubt, Failure) else type(doubt).__name__
+    assert await (await host.start(wf)).result(timeout=30) == expected
+
+
+@pytest.mark.parametrize("inner", [FileWrite, None, Batch(FakeAdapter(1))])
+def test_only_a_plain_adapter_can_be_batched(inner):
+    with refused("E_DEFINITION"):
+        Batch(inner)
