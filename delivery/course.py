@@ -125,20 +125,26 @@ class Course:
             case _:
                 pass
         assert port
+        if (known := self._problem()) and known.code == "E_MISMATCH":
+            return self.no_wiser(Doubt(known, lasting=True))
         ripe_ms = None if effect.gone_ms is None or effect.stray else effect.gone_ms + round(port.acting.settle * 1000)
-        if isinstance(finding, Absent) and ripe_ms is not None and began_ms >= ripe_ms:
-            return self.apply(finding.rest, by="reconcile") if finding.rest else self._send_anew()
+        proved = finding if isinstance(finding, Absent) and ripe_ms is not None and began_ms >= ripe_ms else None
+        if proved and not proved.rest:
+            return self._send_anew()
         commanded = run.cancel or run.paused or run.next_input or run.next_digest
         if port.adapter.idempotent and not commanded and run.retries < effect.retries_max:
-            self.become("unknown", self._problem())
+            self.become("unknown", known)
             self.draft.stop_waiting()
             run.status, run.retries = "queued", run.retries + 1
             return None
+        if proved and proved.rest:
+            return self.apply(proved.rest, by="reconcile")
         if finding is None:
             return self.no_wiser(doubt("the adapter has no `reconcile`", lasting=True))
         if ripe_ms is None:
-            return self.no_wiser(doubt("it is not found, but its sender may still be at work", lasting=vanished))
-        self.become("unknown", self._problem())
+            who = "its sender" if effect.gone_ms is None else "the platform or an earlier sender"
+            return self.no_wiser(doubt(f"it is not found, but {who} may still be at work", lasting=vanished))
+        self.become("unknown", known)
         settling = doubt("it is not found so far, and is sent again if that holds for the adapter's `settle` time")
         return self.wait(settling.problem, min(self._backoff_ms(_POLL_MS_MAX), ripe_ms - self.tx.now_ms), settling)
 
@@ -158,7 +164,8 @@ class Course:
         effect = self.effect
         if effect.state != "dispatched" or not effect.looks:
             self.emit("pending")
-        effect.state, effect.problem = "dispatched", None
+        # Once the platform has accepted it, no lookup that misses it proves that it will not land.
+        effect.state, effect.problem, effect.stray = "dispatched", None, True
         message = f"Effect {effect.id} (`{effect.adapter}`) has been accepted, and is not finished."
         problem = Problem("E_PENDING", message, next=f"reconcile {effect.id} {{target}}")
         return Wait("outcome", problem, self._backoff_ms(_POLL_MS_MAX))

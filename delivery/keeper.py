@@ -110,7 +110,7 @@ class Keeper:
 
     def begin_look(self, course: Course) -> Look:
         effect, tx = course.effect, course.tx
-        if effect.gone_ms is None and senders.is_gone(effect):
+        if effect.gone_ms is None and not course.draft.run.processes and senders.is_gone(effect):
             effect.gone_ms = tx.now_ms
             store.put(tx, effect)
         return Look(course.draft.run, effect, tx.bodies([effect.request]).get(effect.request), tx.now_ms)

@@ -126,7 +126,7 @@ class EffectRow:
     resent: bool = False
     """It was made while an earlier send was in doubt, so its own refusal proves nothing."""
     stray: bool = False
-    """An earlier sender was never proved gone."""
+    """Something besides this sender may still apply it: an earlier one, or a platform that has accepted it."""
     looks: int = 0
     failed_looks: int = 0
 

@@ -1,13 +1,24 @@
 """The pytest plugin. Installing remit makes its fixtures available."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
+    from .adapter_checks import FakeAdapter, check_adapter
     from .testkit import Kit, KitClock, KitHost, PlannedCrash
+
+__all__ = ["FakeAdapter", "check_adapter", "clock", "crash_at", "make_host", "remit_kit", "remit_ledger"]
+
+
+def __getattr__(name: str) -> object:
+    # On first use, here and below, because pytest loads this module for every project.
+    if name not in ("FakeAdapter", "check_adapter"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".adapter_checks", __package__), name)
 
 
 @pytest.fixture
@@ -18,7 +29,7 @@ def remit_ledger(tmp_path: Path) -> str:
 
 @pytest.fixture
 def remit_kit(remit_ledger: str) -> "Iterator[Kit]":
-    from .testkit import Kit  # Here, because pytest loads this module for every project.
+    from .testkit import Kit
 
     kit = Kit(remit_ledger)
     yield kit

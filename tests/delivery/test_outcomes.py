@@ -8,6 +8,7 @@ import pytest
 from bank import Pay, Payment, Slip, paying
 from remit.delivery import Adapter, Mismatch, NotApplied, allow
 from remit.engine import Failure, Retry, RunBlocked, Workflow
+from remit.host.testing import FakeAdapter
 from support import kinds, refused, until, waiting_for
 
 
@@ -285,3 +286,24 @@ async def test_allowed_effect_costs_one_commit_more_than_a_code_node(make_host, 
     host.settings.probe = lambda side, tx: side == "after" and tx.events and commits.append(1)
     await (await (await host).start(paying(Pay(bank.url)), 5)).result()
     assert len(commits) == 3
+
+
+async def test_mismatch_is_not_washed_out_by_a_later_lookup_that_finds_nothing(host, bank, clock):
+    def differs(request, key):
+        raise Mismatch("the bank paid 50")
+
+    run = await host.start(paying(Pay(bank.url, execute=differs)), 5)
+    await clock.advance(timedelta(hours=1))
+    assert ((await run.settled()).error.code, (await effect_of(host, run)).sends) == ("E_MISMATCH", 1)
+
+
+async def test_accepted_request_that_no_lookup_finds_is_left_to_a_person(host, bank, clock):
+    bank.script, bank.lookups = ["accept"], "lagging"
+    run = await host.start(paying(Pay(bank.url)), 5)
+    await clock.advance(timedelta(hours=1))
+    assert ((await run.settled()).reason, bank.posts) == ("outcome", 1)
+
+
+async def test_fake_for_a_misspelt_adapter_is_refused(make_host):
+    with refused("E_INPUT", "bank.pay"):
+        make_host([paying(Pay("url"))], adapters={"bank.pya": FakeAdapter({"number": 1})})

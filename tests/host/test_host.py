@@ -14,6 +14,7 @@ import structlog
 import remit.delivery
 import remit.engine
 import remit.host
+import remit.host.testing
 from remit.engine import Failure, RunFailed, Workflow
 from remit.host import BlockingHost, Host
 from remit.host.blocking import BlockingEffects
@@ -38,8 +39,8 @@ def doubling():
 
 
 def test_public_names_exist():
-    for module in remit.engine, remit.host:
-        assert [getattr(module, name).__name__ for name in module.__all__] == module.__all__
+    for module in remit.engine, remit.delivery, remit.host, remit.host.testing:
+        assert [name for name in module.__all__ if hasattr(module, name)] == module.__all__
 
 
 async def test_host_does_nothing_until_entered_and_nothing_once_left(tmp_path):
