@@ -16,7 +16,8 @@ from ..engine.outcomes import Outcome
 from ..engine.runs.catalog import Start
 from ..engine.runs.draft import Draft
 from ..engine.runs.given import JsonText
-from ..engine.runs.leases import Workers, abandon
+from ..engine.runs.leases import Workers
+from ..engine.runs.transitions import conclude
 from ..engine.worker.activity import Activity, Site
 from . import resources, senders, store
 from .adapter import Adapter
@@ -94,7 +95,7 @@ class Keeper:
             if course.effect.id not in self.looking:
                 tx.after.append(partial(self._launch, self.begin_look(course)))
         elif run.reason == "resource" and (wait := resources.obstacle(tx, course.effect)):
-            abandon(draft, wait)
+            conclude(draft, wait)
         else:
             return False
         return True
@@ -106,7 +107,7 @@ class Keeper:
         """Store the effect, and give its node the outcome."""
         store.put(course.tx, course.effect)
         if outcome is not None:
-            abandon(course.draft, outcome)
+            conclude(course.draft, outcome)
 
     def begin_look(self, course: Course) -> Look:
         effect, tx = course.effect, course.tx

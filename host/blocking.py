@@ -2,11 +2,11 @@
 
 import atexit
 import threading
-from collections.abc import Callable, Coroutine, Iterator
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
+from collections.abc import Callable, Iterator
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from ..delivery import Effects
-from ..engine import Event, Run, Workflow
+from ..engine import Event, Node, Run, Workflow
 from ..engine.digest import Registry
 from . import sigterm
 from .host import Host
@@ -35,6 +35,13 @@ class BlockingRun(Generic[Out]):
     def result(self, timeout: float | None = None) -> Out:
         return self._loop.call(self._run.result(timeout))
 
+    @overload
+    def output(self, node: Node[T]) -> T: ...
+    @overload
+    def output(self, node: str) -> Any: ...
+    def output(self, node: Node[Any] | str) -> Any:
+        return self._loop.call(self._run.output(node))
+
     def events(self, *, after: int = 0, follow: bool = True) -> Iterator[Event]:
         events = self._run.events(after=after, follow=follow)
 
@@ -46,7 +53,6 @@ class BlockingRun(Generic[Out]):
 
     settled = blocking(Run[Any].settled)
     state = blocking(Run[Any].state)
-    output = blocking(cast("Callable[[Any, Any], Coroutine[Any, Any, Any]]", Run[Any].output))
     pause = blocking(Run[Any].pause)
     resume = blocking(Run[Any].resume)
     cancel = blocking(Run[Any].cancel)

@@ -246,8 +246,9 @@ class Writer:
                 logger().error("the ledger's writer failed", exc_info=error)
         self._fault_last = now
         lasted = now - self._fault_since
-        if self.refusal or not isinstance(error, StorageFault) or lasted >= error.patience:
-            self._refuse([each for each in self._batch if self.refusal or not each.patient], error)
+        mendable = isinstance(error, StorageFault) and not self.refusal
+        if not mendable or lasted >= getattr(error, "patience", 0):
+            self._refuse([each for each in self._batch if not (each.patient and mendable)], error)
             self._watchers.fail(error)
             self._lasting_fault = error
         if not self.refusal:

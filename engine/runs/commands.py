@@ -6,9 +6,8 @@ from ..artifacts import Artifact
 from ..errors import RemitError
 from ..outcomes import Problem
 from .draft import Draft
-from .leases import drained
 from .rebuild import rebuild
-from .transitions import leave_node, proceed, start_over
+from .transitions import drained, leave_node, proceed, start_over
 
 
 def pause(draft: Draft, by: str) -> None:
@@ -35,7 +34,9 @@ def cancel(draft: Draft, by: str, cleanup: bool, dead: Collection[str]) -> None:
     _require_open(draft, "cancelled")
     run.cancel = (run.cancel or "with cleanup") if cleanup else "without cleanup"
     draft.emit("run.cancelling", by=by, cleanup=cleanup)
-    drained(draft, dead) if run.processes else _obey(draft)
+    drained(draft, dead)
+    if run.ended_ms is None:
+        _obey(draft)
 
 
 def change_input(draft: Draft, by: str, input: Artifact, unchecked: bool = False) -> None:

@@ -12,12 +12,10 @@ from ..ledger.schema import workers
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
-from ..outcomes import Interrupted, Outcome, Problem
-from ..processes import Family, ProcessId
-from ..supervisor import ProcessResult
-from ..threads import in_thread
+from ..outcomes import Interrupted
+from ..processes import ProcessId
 from .draft import Draft
-from .transitions import conclude, proceed
+from .transitions import conclude
 
 _PUT = insert(workers, ("id", "process", "digests", "only_runs", "lease_until_ms"), on_conflict="replace")
 
@@ -70,55 +68,12 @@ class Workers:
     def take_back(self, draft: Draft) -> None:
         """Record that the attempt in flight is lost, if its worker is gone."""
         if (worker := draft.run.worker) and worker not in self.alive:
-            abandon(draft, Interrupted(self.gone.get(worker, "its worker is gone")))
+            conclude(draft, Interrupted(self.gone.get(worker, "its worker is gone")))
 
 
 def give_up(tx: Transaction, worker: str, until_ms: int = 2**62) -> bool:
     """False if the lease has been renewed past `until_ms`."""
     return bool(tx.execute(_remove_worker, worker, until_ms))
-
-
-def abandon(draft: Draft, outcome: Outcome) -> None:
-    """End an attempt that has not been drained. Its processes hold the run until they are proved dead."""
-    conclude(draft, outcome)
-    if left := families(draft.run):
-        message = (
-            f"Node `{draft.run.node}` lost its worker, and {', '.join(map(str, left))} may still be running. "
-            "A worker on that machine will end it; if you know that it has ended, retry the run."
-        )
-        draft.wait("drain", Problem("E_UNDRAINED", message, draft.run.node))
-
-
-def drained(draft: Draft, marks: Collection[str]) -> None:
-    """Note that the processes with these marks, which an abandoned attempt left, are dead."""
-    run = draft.run
-    if run.processes and not run.worker and {family.mark for family in families(run)} <= set(marks):
-        run.processes = None
-        draft.stop_waiting()
-        draft.emit_node("node.drained")
-        proceed(draft)
-
-
-def enrol(draft: Draft, family: Family) -> None:
-    draft.run.processes = as_text([*(each for each in families(draft.run) if each.mark != family.mark), family])
-
-
-def strike_off(draft: Draft, family: Family, result: ProcessResult | None) -> None:
-    others = [each for each in families(draft.run) if each.mark != family.mark]
-    draft.run.processes = as_text(others) if others else None
-    if result:
-        # Only a failed process's last words: the arguments and the output may hold secrets that are not in URLs.
-        said = result.last_words if result.returncode else None
-        draft.emit_node("process.ended", program=family.program, returncode=result.returncode, stderr=said or None)
-
-
-async def end_leftovers(run: RunRow) -> list[tuple[Family, str]]:
-    """Try to end the processes that an abandoned attempt left, and say what is known of each afterwards."""
-    return [(family, await in_thread(family.end)) for family in ([] if run.worker else families(run))]
-
-
-def families(run: RunRow) -> list[Family]:
-    return msgspec.json.decode(run.processes, type=list[Family]) if run.processes else []
 
 
 @Statement

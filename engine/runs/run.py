@@ -26,8 +26,8 @@ from . import commands
 from .audit import Audit, actor, once
 from .definitions import Definitions
 from .draft import Draft
+from .families import end_leftovers
 from .given import checked, checked_by_schema
-from .leases import end_leftovers
 from .state import Event, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 from .viewer import Viewer, moment

@@ -1,6 +1,6 @@
 """How a run moves from node to node, and to its end."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -10,6 +10,7 @@ from ..ledger.records import RunRow, Step
 from ..limits import EVIDENCE_MAX, INTERRUPTIONS_MAX
 from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Reason, Skipped, Stopped, Wait
 from .draft import Draft
+from .families import families, wait_for_leftovers
 from .inputs import basis, inputs, last_output
 from .rebuild import fates, rebuild
 
@@ -88,6 +89,7 @@ def proceed(draft: Draft) -> None:
     """Put a run that has no attempt in flight in its next state: cancel, then pause, new input and the next node."""
     run = draft.run
     if run.processes:
+        wait_for_leftovers(draft)
         return
     if run.unsettled:
         if run.reason != "outcome":
@@ -121,6 +123,16 @@ def wake(draft: Draft, reason: Reason) -> None:
     """End the run's wait, if that is what it waits for."""
     if draft.run.reason == reason:
         draft.stop_waiting()
+        proceed(draft)
+
+
+def drained(draft: Draft, marks: Collection[str]) -> None:
+    """Note that the processes with these marks, which an abandoned attempt left, are dead."""
+    run = draft.run
+    if run.processes and not run.worker and {family.mark for family in families(run)} <= set(marks):
+        run.processes = None
+        draft.stop_waiting()
+        draft.emit_node("node.drained")
         proceed(draft)
 
 

@@ -24,9 +24,9 @@ from ..readback import Unfit
 from ..redaction import storable, summary, trace
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
+from ..runs.families import enrol, strike_off
 from ..runs.given import JsonText, checked
 from ..runs.inputs import inputs, last_output
-from ..runs.leases import enrol, strike_off
 from ..supervisor import ProcessResult
 from .activity import Activity, Site
 from .context import Context

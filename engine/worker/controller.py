@@ -16,8 +16,9 @@ from ..outcomes import Failed, Interrupted, Outcome, Output, Stopped, Wait
 from ..processes import KILL_SECONDS, TERMINATE_SECONDS, ProcessId
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
-from ..runs.leases import Lease, abandon, drained, families, give_up
-from ..runs.transitions import begin, conclude
+from ..runs.families import families
+from ..runs.leases import Lease, give_up
+from ..runs.transitions import begin, conclude, drained
 from .activity import Site
 from .attempt import Attempt
 from .claims import choose, undrained
@@ -47,7 +48,7 @@ class Controller:
         self.id = secrets.token_hex(6)
         self.only_runs: frozenset[int] | None = None
         self.active = site.active
-        self.survey = Survey()
+        self._cut_short = False
         self.due_ms = math.inf
         self.hurried = False
         self._site = site
@@ -112,17 +113,16 @@ class Controller:
             self.only_runs |= {number}
             self.notice()
 
-    async def look(self) -> Survey:
+    async def look(self) -> None:
         """Do a round of upkeep now."""
         await self._ledger.write(lambda _: self.notice())
-        return self.survey
 
     async def is_idle(self) -> bool:
         """True if no run of the held workflows is going on, here or elsewhere, or will by itself."""
         if self.active:
             return False
         await self.look()
-        if self.active or self._ending_leftovers or self.survey.more:
+        if self.active or self._ending_leftovers or self._cut_short:
             return False
         return not await self._ledger.read(lambda snapshot: is_going_on(snapshot, self._held, self._lease))
 
@@ -141,9 +141,11 @@ class Controller:
         """Give up the lease, with every attempt that is still in flight. It blocks."""
 
         def leave(tx: Transaction) -> None:
+            for attempt in self._round.ended:
+                self._conclude(tx, attempt)
             for attempt in self.active.values():
                 if attempt.holds(run := tx.run(attempt.run.number)):
-                    abandon(draft := self._held.draft(tx, run, attempt.steps), Stopped("shutdown"))
+                    conclude(draft := self._held.draft(tx, run, attempt.steps), Stopped("shutdown"))
                     self._held.save(tx, draft)
             give_up(tx, self.id)
             self._left = True
@@ -179,9 +181,7 @@ class Controller:
             outcome = outcome.decide(tx, draft) or Stopped("superseded")
         if attempt.over:
             draft.run.processes = None
-            conclude(draft, outcome, attempt.evidence)
-        else:
-            abandon(draft, outcome)
+        conclude(draft, outcome, attempt.evidence)
         if not isinstance(outcome, Output):
             tx.after.append(lambda: _report(attempt.run, outcome))
         # A run keeps its slot from one node to the next.
@@ -221,7 +221,7 @@ class Controller:
         if round.lease:
             self._lease, self._renew_at = round.lease, began + self._lease_seconds / RENEWALS_PER_LEASE
         if round.survey:
-            self.survey, self._look_at, self.due_ms = round.survey, began + LOOK_SECONDS, round.survey.due_ms
+            self._cut_short, self._look_at, self.due_ms = round.survey.more, began + LOOK_SECONDS, round.survey.due_ms
             for run in round.survey.leftovers:
                 self._end_leftovers(run)
         for run in tx.saved.values():

@@ -9,8 +9,8 @@ from ..ledger.schema import runs
 from ..ledger.sql import Param, Statement
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem, Stopped
-from ..runs.leases import Lease, abandon
-from ..runs.transitions import stop_cause
+from ..runs.leases import Lease
+from ..runs.transitions import conclude, stop_cause
 from .activity import Site
 from .attempt import Attempt
 
@@ -38,7 +38,7 @@ def watch(tx: Transaction, site: Site, lease: Lease, settled: Collection[int], s
             site.definitions.save(tx, draft)
     for number in rows:  # Begun by a commit that landed though it reported a fault.
         if (run := tx.run(number)).worker == lease.worker:
-            abandon(draft := site.definitions.draft(tx, run), Stopped("storage fault"))
+            conclude(draft := site.definitions.draft(tx, run), Stopped("storage fault"))
             site.definitions.save(tx, draft)
 
 
