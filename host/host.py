@@ -22,8 +22,10 @@ from ..engine.runs.catalog import Start, find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
 from ..engine.threads import in_thread
+from ..owner import Board, Caller
 from . import sigterm
 from .assembly import Assembly, Settings
+from .boards import open_board
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -146,6 +148,10 @@ class Host(Registry):
         filters = {"workflow": _id_of(workflow), "status": status, "reason": reason}
         ledger = (await self.assembly()).ledger
         return await ledger.read(lambda snapshot: list_runs(snapshot, self.definitions, filters, limit, cursor))
+
+    def board(self, caller: Caller) -> Board:
+        """The task board, as that caller."""
+        return open_board(self, caller)
 
     async def artifact(self, ref: str) -> Any:
         """The JSON value with this reference or unique prefix."""

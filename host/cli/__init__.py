@@ -24,6 +24,10 @@ COMMANDS = {
         "retry": ("steering", "Go on from the node that stopped."),
         "change-input": ("steering", "Replace the input and start again from the first node."),
     },
+    "Task board": {
+        "board": ("board", "Read the task board, and give verdicts."),
+        "mcp": ("mcp", "Serve the task board to one MCP client, over standard input and output."),
+    },
     "Deploy": {
         "workflows": ("deploying", "List a target's workflows, or the built-in ones."),
         "check": ("deploying", "Tell which unfinished runs the target's code would strand."),
