@@ -1,0 +1,141 @@
+"""Keep a verification's receipt in the ledger, from before its command starts until a verdict relies on it."""
+
+import hashlib
+from typing import NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+
+from ..engine.artifacts import Artifact, CorruptArtifact, as_text, canonical, parse
+from ..engine.ledger.snapshot import Snapshot
+from ..engine.ledger.sql import Param, Statement
+from ..engine.ledger.transaction import Transaction
+from ..engine.processes import Family
+from .caller import Caller
+from .draft import Draft
+from .moves import decide
+from .records import TaskRow
+from .refusals import refusal
+from .rows import receipts_of
+from .tables import Outcome, receipts
+from .views import Check, FileMark, Log, Receipt
+from .workspace import Survey
+
+
+class Ending(NamedTuple):
+    outcome: Outcome
+    exit_code: int | None
+    stdout: str
+    stderr: str
+
+
+class Running(NamedTuple):
+    """A command that is not known to have ended."""
+
+    receipt: int
+    task: int
+    family: Family
+
+
+def admit(task: TaskRow, caller: Caller, command: object) -> Check:
+    """What the caller may run for this task, or a refusal."""
+    decide(task, "verify", caller)
+    if (check := task.check) is None:
+        hint = "File your evidence as facts, and submit it."
+        raise refusal("E_VERIFICATION_POLICY", f"Task {task.id} was opened without a verification.", hint)
+    if command != check.command:
+        raise refusal("E_VERIFICATION_COMMAND", f"The command of task {task.id} is {check.command!r}.")
+    return check
+
+
+def begin(tx: Transaction, caller: Caller, id: int, command: str, files: list[FileMark], family: Family) -> int:
+    draft = Draft.of(tx, caller, id)
+    admit(task := draft.task, caller, command)
+    receipt = draft.attach(
+        receipts,
+        generation=task.generation,
+        started_ms=tx.now_ms,
+        outcome="pending",
+        process=as_text(family),
+        verification=task.verification,
+        files=as_text([mark.model_dump() for mark in files]),
+    )
+    draft.save()
+    return receipt
+
+
+def note_process(tx: Transaction, receipt: int, family: Family | None) -> None:
+    tx.queue(_set_process, (family and as_text(family), receipt))
+
+
+def is_latest(snapshot: Snapshot, task: TaskRow, receipt: int) -> bool:
+    return [each.id for each in receipts_of(snapshot, task, 1)] == [receipt]
+
+
+def running(snapshot: Snapshot) -> list[Running]:
+    """In every scope, since scopes can share a workspace."""
+    return [Running(id, task, msgspec.json.decode(text, type=Family)) for id, task, text in snapshot.rows(_running)]
+
+
+def finish(tx: Transaction, task: TaskRow, receipt: int, ending: Ending) -> Receipt:
+    logs = (_store(tx, text).model_dump_json() for text in (ending.stdout, ending.stderr))
+    tx.queue(_set_ending, (tx.now_ms, ending.outcome, ending.exit_code, *logs, receipt))
+    return receipts_of(tx, task, 1, before=receipt + 1)[0]
+
+
+def proving_receipt(snapshot: Snapshot, task: TaskRow, files: Survey | None) -> Receipt:
+    """The task's latest receipt, if it proves the files as they are now."""
+    for receipt in receipts_of(snapshot, task, 1):
+        if flaw := _flaw(receipt, task, files) or _damage(snapshot, receipt):
+            message = f"Receipt {receipt.id}, the latest of task {task.id}, proves nothing: {flaw}."
+            raise refusal("E_VERIFICATION_RECEIPT", message)
+        return receipt
+    raise refusal("E_VERIFICATION_RECEIPT", f"Task {task.id} has not been verified.")
+
+
+def _flaw(receipt: Receipt, task: TaskRow, files: Survey | None) -> str | None:
+    if receipt.generation != task.generation:
+        return "the task has been rejected since"
+    if receipt.by != task.claimant:
+        return "it is not the claimant's"
+    if Check(command=receipt.command, files=[mark.name for mark in receipt.files], cwd=receipt.cwd) != task.check:
+        return "it is of another command, folder or list of files"
+    if receipt.outcome != "passed":
+        return f"its outcome is `{receipt.outcome}`"
+    return files.difference(receipt.files) if files else "its files have not been read again"
+
+
+def _damage(snapshot: Snapshot, receipt: Receipt) -> str | None:
+    for name, log in ("stdout", receipt.stdout), ("stderr", receipt.stderr):
+        try:
+            text = log and parse(snapshot.artifact(log.ref).body)
+        except CorruptArtifact:
+            text = None
+        if not (log and isinstance(text, str) and _log(log.ref, text) == log):
+            return f"its {name} log is missing or has changed"
+    return None
+
+
+def _store(tx: Transaction, text: str) -> Log:
+    return _log(tx.store(Artifact.of(canonical(text))), text)
+
+
+def _log(ref: str, text: str) -> Log:
+    data = text.encode()
+    return Log(ref=ref, sha256=hashlib.sha256(data).hexdigest(), bytes=len(data))
+
+
+@Statement
+def _running() -> sa.ClauseElement:
+    return sa.select(receipts.c.id, receipts.c.task, receipts.c.process).where(receipts.c.process.is_not(None))
+
+
+@Statement
+def _set_process(process: Param, id: Param) -> sa.ClauseElement:
+    return receipts.update().where(receipts.c.id == id).values(process=process)
+
+
+@Statement
+def _set_ending(at_ms: Param, outcome: Param, code: Param, stdout: Param, stderr: Param, id: Param) -> sa.ClauseElement:
+    ending = {"ended_ms": at_ms, "outcome": outcome, "exit_code": code, "stdout": stdout, "stderr": stderr}
+    return receipts.update().where(receipts.c.id == id).values(**ending, process=sa.null())

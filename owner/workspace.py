@@ -1,0 +1,79 @@
+"""Record the state of the files that a verification vouches for."""
+
+import hashlib
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from .given import Verification
+from .refusals import refusal
+from .views import Check, FileMark
+
+
+class Survey(NamedTuple):
+    """Every file's mark, or else what is wrong with the first that has none."""
+
+    marks: list[FileMark]
+    problem: str | None = None
+
+    def sound(self) -> list[FileMark]:
+        if self.problem:
+            raise refusal("E_VERIFICATION_POLICY", f"{self.problem}.")
+        return self.marks
+
+    def difference(self, earlier: list[FileMark]) -> str | None:
+        changed = (f"{mark.name!r:.200} has changed" for mark in self.marks if mark not in earlier)
+        return self.problem or next(changed, None)
+
+
+class _Unusable(Exception):
+    pass
+
+
+def fix_check(verification: Verification, workspace: str | os.PathLike[str] | None) -> Check:
+    """Bind a verification to the real path of its folder. It blocks."""
+    try:
+        folder = os.path.realpath(workspace or ".", strict=True)
+        folder.encode()
+    except (OSError, ValueError):
+        raise refusal("E_VERIFICATION_POLICY", f"The workspace {str(workspace or '.')!r} cannot be used.") from None
+    check = Check(command=verification.command, files=list(verification.files), cwd=folder)
+    survey(check).sound()
+    return check
+
+
+def survey(check: Check) -> Survey:
+    """It blocks."""
+    marks: list[FileMark] = []
+    for name in check.files:
+        try:
+            marks.append(_mark(Path(check.cwd), name))
+        except OSError as error:
+            return Survey([], f"{name!r:.200} cannot be read in {check.cwd!r}: {error.strerror}")
+        except _Unusable as why:
+            return Survey([], f"{name!r:.200} {why}")
+    return Survey(marks)
+
+
+def _mark(folder: Path, name: str) -> FileMark:
+    path = folder / name
+    real = Path(os.path.realpath(path))
+    if Path(name).is_absolute() or not real.is_relative_to(folder):
+        raise _Unusable(f"is not a relative path that stays inside {str(folder)!r}")
+    # Before it is opened, since opening a pipe or a device can block.
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise _Unusable("is not a regular file")
+    with real.open("rb") as file:
+        digest, found = hashlib.file_digest(file, "sha256"), os.fstat(file.fileno())
+    return FileMark(
+        name=name,
+        real_path=str(real).encode(errors="backslashreplace").decode(),
+        sha256=digest.hexdigest(),
+        size=found.st_size,
+        inode=found.st_ino,
+        device=found.st_dev,
+        mtime_ns=found.st_mtime_ns,
+        # The link's own too, or one that was pointed elsewhere and back would pass.
+        ctime_ns=max(found.st_ctime_ns, path.lstat().st_ctime_ns),
+    )
