@@ -1,0 +1,50 @@
+"""Give the task board a host's ledger and authorizer."""
+
+import contextlib
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING
+
+from ..delivery import Authorizer
+from ..engine import RemitError
+from ..engine.ledger.ledger import Ledger
+from ..engine.log import logger
+from ..owner import Board, Caller, ScopeTotals
+from ..owner.totals import every_scope
+from . import sigterm
+
+if TYPE_CHECKING:
+    from .host import Host
+
+
+def open_board(host: "Host", caller: Caller) -> Board:
+    return Board(_Hosting(host), caller)
+
+
+async def board_totals(host: "Host") -> list[ScopeTotals]:
+    """Every scope's totals, in one snapshot. It reads every row of the board, and no caller can ask for it."""
+    return await (await host.assembly()).ledger.read(every_scope)
+
+
+class _Hosting:
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+
+    @property
+    def authorize(self) -> Authorizer:
+        return self._host.settings.authorize
+
+    async def ledger(self, *, starting_work: bool = False) -> Ledger:
+        try:
+            return (await self._host.assembly(starting_work=starting_work)).ledger
+        except RemitError as error:
+            # The caller may be a model, which can do nothing about it.
+            logger().warning(f"the task board is unavailable: {error.message}", code=error.code)
+            raise
+
+    @contextlib.contextmanager
+    def before_exit(self, stop: Callable[[], None]) -> Generator[None]:
+        sigterm.add(stop)
+        try:
+            yield
+        finally:
+            sigterm.remove(stop)
