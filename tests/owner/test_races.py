@@ -1,0 +1,45 @@
+"""Many processes on one task."""
+
+from remit.owner import Caller
+
+RACE = """
+    import json, multiprocessing
+    from remit.engine import RemitError
+    from remit.host import BlockingHost
+    from remit.owner import Caller
+
+    def race(number):
+        with BlockingHost(worker=False) as host:
+            board = host.board(Caller("s", f"w{number}"))
+            start.wait()
+            try:
+                board.claim(1)
+            except RemitError as error:
+                board.fact(1, "decision", error.code)
+            else:
+                board.fact(1, "artifact", "won")
+            board.fact(1, "fact", "here")
+            board.fact(host.board(Caller("s", "any")).open("mine").id, "fact", "mine")
+            host.board(Caller("new", "any")).open("the first of its scope")
+
+    forks = multiprocessing.get_context("fork")
+    start = forks.Barrier(20)
+    racers = [forks.Process(target=race, args=[number]) for number in range(20)]
+    for racer in racers:
+        racer.start()
+    for racer in racers:
+        racer.join()
+    print(json.dumps([racer.exitcode for racer in racers]))
+"""
+
+
+async def test_one_of_twenty_processes_wins_a_claim_and_every_fact_is_kept(team, project):
+    id = (await team.lead.open("t")).id
+    project.write("race.py", RACE)
+    assert project.json("python race.py") == [0] * 20
+    task = await team.lead.detail(id)
+    assert [fact.by for fact in task.facts if fact.statement == "won"] == [task.claimant]
+    assert sorted(fact.statement for fact in task.facts) == ["E_TASK_CONFLICT"] * 19 + ["here"] * 20 + ["won"]
+    stats = await team.lead.stats()
+    assert (task.fact_count, stats.facts.total, stats.open_tasks) == (40, 60, 21)
+    assert (await team.host.board(Caller("new", "any")).stats()).open_tasks == 20
