@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from ..engine.errors import bad_input
-from ..engine.limits import checked_int, checked_label
+from ..engine.limits import checked_int
 from .refusals import refusal
 from .tables import CONFIDENCES, KINDS, Confidence, Kind
 
@@ -15,6 +15,8 @@ T = TypeVar("T")
 ID_MAX = 2**63 - 1
 LINE_MAX = 2**31 - 1
 TEXT_BYTES_MAX = 4 * 1024 * 1024
+# A scope and a claimant share an index entry, which PostgreSQL bounds at about 2,700 bytes.
+NAME_CHARS_MAX = 256
 PATH_CHARS_MAX = 4096
 COMMAND_CHARS_MAX = 16_384
 FILES_MAX = 256
@@ -27,9 +29,9 @@ def checked_task(value: object) -> int:
 
 
 def checked_name(what: str, value: object) -> str:
-    if not (name := checked_label(what, value)).strip():
-        raise bad_input(f"{name!r} cannot be {what}.", "Give more than spaces.")
-    return name
+    if isinstance(value, str) and _is_line(value, NAME_CHARS_MAX):
+        return value
+    raise bad_input(f"{value!r:.80} cannot be {what}.", f"Use text of 1 to {NAME_CHARS_MAX} characters, without NUL.")
 
 
 def checked_choice(what: str, value: object, known: Sequence[T]) -> T:

@@ -36,7 +36,7 @@ def fix_check(verification: Verification, workspace: str | os.PathLike[str] | No
     try:
         folder = os.path.realpath(workspace or ".", strict=True)
         folder.encode()
-    except (OSError, ValueError):
+    except (OSError, TypeError, ValueError):
         raise refusal("E_VERIFICATION_POLICY", f"The workspace {str(workspace or '.')!r} cannot be used.") from None
     check = Check(command=verification.command, files=list(verification.files), cwd=folder)
     survey(check).sound()

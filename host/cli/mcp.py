@@ -1,6 +1,7 @@
 """The command that serves the task board to an MCP client."""
 
 import asyncio
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -57,4 +58,6 @@ def mcp(
             Terminal.current.note(f"Serving scope {scope!r} of {location} to {caller!r}{', the lead' * lead}.")
             await serve(host.board(who))
 
-    asyncio.run(main())
+    # With --json, `sys.stdout` has been turned away from the client.
+    with contextlib.redirect_stdout(Terminal.current.out):
+        asyncio.run(main())

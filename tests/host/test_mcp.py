@@ -5,9 +5,10 @@ import contextlib
 import json
 import signal
 
+import psutil
 from mcp import Client, StdioServerParameters
 
-from support import REMIT
+from support import REMIT, until
 
 
 class Agent:
@@ -68,7 +69,7 @@ async def test_lead_and_two_workers_share_a_board(project):
 
 
 async def test_tools_describe_themselves_refuse_bad_arguments_and_keep_any_text(bare_project):
-    async with agent(bare_project, "ann") as ann:
+    async with agent(bare_project, "ann", "--json") as ann:
         tools = (await ann.client.list_tools()).tools
         names = "open claim fact submit verify accept reject close board"
         assert [tool.name for tool in tools] == [f"task_{name}" for name in names.split()]
@@ -96,6 +97,19 @@ async def test_tools_describe_themselves_refuse_bad_arguments_and_keep_any_text(
         assert len(ann.text.encode()) <= 65_536
         place = {"cursor": page["pagination"]["next_cursor"], "page_token": page["pagination"]["page_token"]}
         assert len(page["tasks"]) + len((await ann("board", limit=100, **place))["tasks"]) == 71
+
+
+async def test_client_that_leaves_takes_its_command_with_it(bare_project):
+    bare_project.write("code.txt", "one")
+    command = "echo $$ > pid; exec sleep 60"
+    async with agent(bare_project, "boss", "--lead") as lead:
+        await lead("open", title="t", verification_command=command, verification_files=["code.txt"])
+    async with agent(bare_project, "ann", "--allow", "board.*") as ann:
+        await ann("claim", task_id=1)
+        verifying = asyncio.create_task(ann("verify", task_id=1, command=command))
+        (pid,) = await until(lambda: bare_project.lines("pid"))
+    await asyncio.gather(verifying, return_exceptions=True)
+    assert not psutil.pid_exists(int(pid))
 
 
 def test_server_that_cannot_serve_says_why_and_ctrl_c_ends_one_that_can(bare_project):

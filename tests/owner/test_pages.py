@@ -98,7 +98,7 @@ async def test_late_blockers_page_by_themselves(team):
 
 
 async def test_page_fits_its_budget_marks_its_cuts_and_skips_no_row(team):
-    name, text = "\1" * 512, "\0" * 5000
+    name, text = "\1" * 256, "\0" * 5000
     board = team.host.board(Caller(name, name, lead=True))
     opened = await open_many(board, 24, text)
     await asyncio.gather(*(board.claim(id) for id in opened))

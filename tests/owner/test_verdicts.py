@@ -1,6 +1,7 @@
 """Who may do what to a task, and what a verdict needs."""
 
 import asyncio
+import random
 import sqlite3
 
 import pytest
@@ -185,6 +186,14 @@ async def test_any_text_is_kept_exactly(team):
         task = await team.bob.detail(id)
         assert {task.title, task.note, task.facts[0].statement, task.handoffs[0].note} == {text}
         assert (await team.bob.page()).tasks[0].latest_fact.statement.removesuffix("…") == text[:160]
+
+
+async def test_longest_names_fit(team):
+    scope, name = ("".join(map(chr, random.Random(seed).sample(range(0x20000, 0x100000), 256))) for seed in (1, 2))
+    board = team.host.board(Caller(scope, name))
+    assert (await board.claim((await board.open("t")).id)).claimant == name
+    with refused("E_INPUT", "256"):
+        Caller(scope, f"{name}x")
 
 
 async def test_only_an_unrefuted_decision_on_the_same_task_resolves_a_blocker(team):
