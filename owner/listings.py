@@ -9,7 +9,7 @@ from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
 from .records import TASK_COLUMNS, TaskRow, moment
 from .rows import cut, fact_columns, fact_fields, gist
-from .tables import LATE, UNCLOSED, UNRESOLVED, facts, tasks
+from .tables import LATE, UNCLOSED, UNRESOLVED, facts, rank, tasks
 from .views import Fact, LateBlocker, TaskLine
 from .walks import Walk
 
@@ -57,8 +57,8 @@ def _select_lines() -> sa.Select[Any]:
 
 @Statement
 def _unclosed(scope: Param, before: Param, limit: Param) -> sa.ClauseElement:
-    wanted = _select_lines().where(tasks.c.scope == scope, sa.text(UNCLOSED), tasks.c.id < before)
-    return wanted.order_by(tasks.c.id.desc()).limit(limit)
+    wanted = _select_lines().where(tasks.c.scope == scope, sa.text(UNCLOSED), rank(tasks) < before)
+    return wanted.order_by(rank(tasks).desc()).limit(limit)
 
 
 @Statement
@@ -75,7 +75,7 @@ def _submitted(scope: Param, limit: Param) -> sa.ClauseElement:
 @Statement
 def _claimed(scope: Param, claimant: Param) -> sa.ClauseElement:
     wanted = _select_lines().where(tasks.c.scope == scope, tasks.c.claimant == claimant, tasks.c.status == "claimed")
-    return wanted.order_by(tasks.c.id.desc()).limit(1)
+    return wanted.order_by(rank(tasks).desc()).limit(1)
 
 
 @cache
@@ -87,7 +87,7 @@ def _late(whole: bool, of_one_task: bool) -> Statement:
         late = (
             [facts.c.task == task[0], sa.text(UNRESOLVED), tasks.c.closed_ms.is_not(None)] if task else [sa.text(LATE)]
         )
-        wanted = sa.select(*columns).select_from(joined).where(facts.c.scope == scope, facts.c.id < before, *late)
-        return wanted.order_by(facts.c.id.desc()).limit(limit)
+        wanted = sa.select(*columns).select_from(joined).where(facts.c.scope == scope, rank(facts) < before, *late)
+        return wanted.order_by(rank(facts).desc()).limit(limit)
 
     return Statement(build, 3 + of_one_task)

@@ -11,7 +11,7 @@ from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
 from .given import ID_MAX
 from .records import TaskRow, moment
-from .tables import ATTACHED, UNRESOLVED, facts, handoffs, receipts, waivers
+from .tables import ATTACHED, UNRESOLVED, facts, handoffs, rank, receipts, waivers
 from .views import Fact, Handoff, Receipt, Waiver
 
 GIST_CHARS = 160
@@ -108,8 +108,8 @@ def of_task(table: sa.Table, task: Param, scope: Param) -> sa.ColumnElement[bool
 def _newest(table: sa.Table) -> Statement:
     def build(task: Param, scope: Param, before: Param, limit: Param) -> sa.ClauseElement:
         columns = fact_columns(whole=True) if table is facts else table.c
-        wanted = sa.select(*columns).where(of_task(table, task, scope), table.c.id < before)
-        return wanted.order_by(table.c.id.desc()).limit(limit)
+        wanted = sa.select(*columns).where(of_task(table, task, scope), rank(table) < before)
+        return wanted.order_by(rank(table).desc()).limit(limit)
 
     return Statement(build)
 
@@ -125,14 +125,14 @@ def _count(table: sa.Table) -> Statement:
 @Statement
 def _unresolved(task: Param, scope: Param) -> sa.ClauseElement:
     wanted = sa.select(*fact_columns(whole=False)).where(of_task(facts, task, scope), sa.text(UNRESOLVED))
-    return wanted.order_by(facts.c.id)
+    return wanted.order_by(rank(facts))
 
 
 @Statement
 def _evidence(task: Param, scope: Param) -> sa.ClauseElement:
     has_path = facts.c.evidence_path.is_not(None)
     counts = (facts.c.confidence != "REFUTED") & (facts.c.kind.in_(["fact", "artifact"]) | has_path)
-    return sa.select(facts.c.id, has_path).where(of_task(facts, task, scope), counts).order_by(facts.c.id)
+    return sa.select(facts.c.id, has_path).where(of_task(facts, task, scope), counts).order_by(rank(facts))
 
 
 @Statement

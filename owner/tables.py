@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, get_args
 
+import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Integer, LargeBinary, Table, Text
 
 from ..engine.ledger.schema import Serial, index, metadata, required
@@ -20,6 +21,16 @@ CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 UNCLOSED = "closed_ms IS NULL"
 UNRESOLVED = "kind = 'blocker' AND resolved_by IS NULL"
 LATE = "late"
+
+_RANK = sa.text("(id + 0)")
+
+
+def rank(table: Table) -> sa.ColumnElement[int]:
+    """A row's id, in a form that only the listings' own indexes can serve.
+
+    Given the bare id, PostgreSQL may walk the primary key backwards, through every closed task and every other scope.
+    """
+    return table.c.id + 0
 
 
 def tasks_count(status: Status) -> str:
@@ -89,8 +100,8 @@ tasks = Table(
     CheckConstraint("status <> 'claimed' OR claimant IS NOT NULL", name="claimed_by_someone"),
     CheckConstraint("status NOT IN ('submitted', 'accepted') OR submitted_ms IS NOT NULL", name="submitted_first"),
     CheckConstraint("accepted_receipt IS NULL OR status = 'accepted'", name="receipt_only_if_accepted"),
-    index("remit_tasks_unclosed", "scope", "id", where=UNCLOSED),
-    index("remit_tasks_claimant", "scope", "claimant", "id", where="status = 'claimed'"),
+    index("remit_tasks_unclosed", "scope", _RANK, where=UNCLOSED),
+    index("remit_tasks_claimant", "scope", "claimant", _RANK, where="status = 'claimed'"),
     index("remit_tasks_submitted", "scope", "submitted_ms", "id", where="status = 'submitted'"),
     index("remit_tasks_moved", "scope", "moved", where="moved IS NOT NULL"),
 )
@@ -115,9 +126,9 @@ facts = Table(
     CheckConstraint("resolves IS NULL OR (kind = 'decision' AND confidence <> 'REFUTED')", name="decisions_resolve"),
     CheckConstraint("resolved_by IS NULL OR kind = 'blocker'", name="blockers_are_resolved"),
     CheckConstraint(f"NOT late OR ({UNRESOLVED})", name="late_only_if_unresolved"),
-    index("remit_facts_task", "task", "id"),
-    index("remit_facts_unresolved", "task", "id", where=UNRESOLVED),
-    index("remit_facts_late", "scope", "id", where=LATE),
+    index("remit_facts_task", "task", _RANK),
+    index("remit_facts_unresolved", "task", _RANK, where=UNRESOLVED),
+    index("remit_facts_late", "scope", _RANK, where=LATE),
     index("remit_facts_moved", "scope", "moved", where="moved IS NOT NULL"),
 )
 
@@ -129,7 +140,7 @@ handoffs = Table(
     Column("claimant", Text),
     required("recipient"),
     required("note", LargeBinary),
-    index("remit_handoffs_task", "task", "id"),
+    index("remit_handoffs_task", "task", _RANK),
 )
 
 receipts = Table(
@@ -152,7 +163,7 @@ receipts = Table(
         "outcome <> 'passed' OR (coalesce(exit_code, 1) = 0 AND stdout IS NOT NULL AND stderr IS NOT NULL)",
         name="passed_is_whole",
     ),
-    index("remit_receipts_task", "task", "id"),
+    index("remit_receipts_task", "task", _RANK),
     index("remit_receipts_running", "id", where="process IS NOT NULL"),
 )
 
@@ -163,7 +174,7 @@ waivers = Table(
     required("at_ms", BigInteger),
     required("generation", Integer),
     required("reason", LargeBinary),
-    index("remit_waivers_task", "task", "id"),
+    index("remit_waivers_task", "task", _RANK),
 )
 
 ATTACHED = {"facts": facts, "handoffs": handoffs, "receipts": receipts, "waivers": waivers}

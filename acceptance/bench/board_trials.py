@@ -75,7 +75,7 @@ def seed(numbers: range, tx: Transaction) -> None:
 
 
 async def timed(jobs: dict[str, Callable[[], Awaitable[object]]], calls: int) -> dict:
-    """Nearest-rank percentiles. The jobs take turns in a shuffled order, so that a busy moment slows all of them alike."""
+    """Nearest-rank percentiles. The jobs take turns in shuffled order, so that a busy moment slows all alike."""
     laps: dict[str, list[float]] = {name: [] for name in jobs}
     chance = random.Random(0)
     for _ in range(WARM_UP_CALLS + calls):

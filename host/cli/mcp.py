@@ -5,6 +5,9 @@ import contextlib
 import os
 import signal
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from ...delivery.authorization import allowing
 from ...engine import RemitError
@@ -14,6 +17,8 @@ from ..host import Host
 from .options import COMMON, Allowed, Common
 from .terminal import Terminal
 
+_ALLOW_HELP = "With `board.verify`, run the shell commands that the lead has fixed for this client's tasks."
+
 
 def mcp(
     *,
@@ -21,12 +26,10 @@ def mcp(
     caller: str,
     lead: bool = False,
     workspace: str | None = None,
-    allow: Allowed = (),
+    allow: Annotated[Allowed, Parameter(help=_ALLOW_HELP)] = (),
     common: Common = COMMON,
 ) -> None:
     """Serve the task board to one MCP client, over standard input and output.
-
-    With `--allow board.verify`, this server runs the commands that the lead has fixed for its caller's tasks.
 
     Parameters
     ----------

@@ -173,3 +173,5 @@ async def test_no_call_reads_through_its_scope(team, ledger, monkeypatch):
     for statement, plan in plans.items():
         assert not re.search(r"SCAN remit_\w+$|Seq Scan|rowid[<>]|FOR ORDER BY", plan, re.M), (statement, plan)
         assert not re.search(r"Backward using remit_(tasks|facts)_pkey", plan), (statement, plan)
+        if "id + 0 < " in statement:
+            assert re.search(r"<expr><\?|Index Cond: .*\(id \+ 0\) < ", plan), (statement, plan)
