@@ -18,7 +18,7 @@ lint: .venv/.lint
 	$(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/lint-imports
 
-bench: .venv/.core .venv-peers/.peers
+bench: .venv/.test .venv-peers/.peers
 	$(BIN)/python acceptance/bench/run.py --peers .venv-peers/bin/python $(ARGS)
 
 .venv/pyvenv.cfg .venv-peers/pyvenv.cfg:

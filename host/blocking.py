@@ -8,7 +8,9 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 from ..delivery import Effects
 from ..engine import Event, Node, Run, Workflow
 from ..engine.digest import Registry
+from ..owner import Caller
 from . import sigterm
+from .blocking_board import BlockingBoard
 from .host import Host
 from .loop import Loop, blocking
 
@@ -126,6 +128,11 @@ class BlockingHost(Registry):
         loop, host = self._parts()
         return BlockingRun(loop, loop.call(host.run(id, workflow=workflow, key=key)))
 
+    def board(self, caller: Caller) -> BlockingBoard:
+        loop, host = self._parts()
+        return BlockingBoard(loop, host.board(caller))
+
+    board_totals = blocking(Host.board_totals)
     runs = blocking(Host.runs)
     artifact = blocking(Host.artifact)
     check = blocking(Host.check)

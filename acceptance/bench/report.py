@@ -2,7 +2,7 @@
 
 import statistics
 
-from measures import PEERS, Measure, Row
+from measure import PEERS, Measure, Row
 
 HEADINGS = ["Measure", "remit", *PEERS.values(), "Against the better peer", "Target", "Met"]
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import report
 from bench import Bench
-from measures import PEERS, Measure, catalog
+from catalog import catalog
+from measure import PEERS, Measure
 
 # Not the system's temporary folder, which is often in memory, where an fsync costs nothing.
 SCRATCH = Path(__file__).resolve().parents[2] / "build"

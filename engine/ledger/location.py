@@ -59,7 +59,7 @@ class Location:
     def missing(self) -> RemitError:
         hint = f"Check the name, or make it with `remit init{self.option()}` or `Host(create=True)`."
         if not self.named:
-            hint = "Start a run here first, or name a ledger with --ledger or REMIT_LEDGER."
+            hint = "Start a run or type `remit init` here first, or name a ledger with --ledger or REMIT_LEDGER."
         return RemitError("E_NO_LEDGER", f"There is no ledger at {self}.", hint)
 
     def not_a_ledger(self, why: str) -> RemitError:

@@ -1,35 +1,10 @@
 """What the benchmark measures; a new measure is a trial and one entry here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import work
 from bench import Bench
+from board import board
+from measure import Measure, Row
 from speed import WARM_UP_RUNS
-
-PEERS = {"dbos": "DBOS", "langgraph": "LangGraph"}
-
-
-@dataclass(frozen=True)
-class Row:
-    label: str
-    figure: str
-    unit: str
-    times_better: float | None = None
-    at_most: float | None = None
-    more_is_better: bool = False
-    ours: str = "remit"
-    against: tuple[str, ...] = tuple(PEERS)
-
-
-@dataclass(frozen=True)
-class Measure:
-    take: Callable[[Bench], dict]
-    rows: list[Row]
-    engines: tuple[str, ...] = ("remit", *PEERS)
-    rounds: int = 3
-    # Each peer tries them all in the first round, and keeps the best by the first row.
-    peer_threads: tuple[int | None, ...] = (None,)
 
 
 def catalog(quick: bool) -> dict[str, Measure]:
@@ -43,6 +18,7 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "start": start(),
         "memory": memory(*((200, 2_000) if quick else (1_000, 100_000))),
         "size": size(200 if quick else 1_000),
+        "board": board(quick),
         "approvals": approvals(*((100, 1_000) if quick else (1_000, 100_000))),
     }
 
