@@ -3,7 +3,7 @@
 import work
 from bench import Bench
 from board import board
-from measure import Measure, Row
+from measure import PEERS, Measure, Row
 from speed import WARM_UP_RUNS
 
 
