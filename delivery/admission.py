@@ -11,7 +11,8 @@ from ..engine.runs.transitions import stop_cause
 from . import fences, history, resources, store
 from .authorization import Ask, Decision, Deny
 from .course import Course
-from .port import doubt
+from .effect import Fence
+from .port import Doubt, doubt
 from .schema import EffectRow
 
 
@@ -46,6 +47,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
     run.errand = effect.id
     if effect.settled_ms:  # A retry of a node that failed: it needs its approval anew.
         effect.approved_by = effect.approved_ms = effect.expires_ms = None
+        effect.resent = effect.stray = False
         course.become("prepared")
     outcome = _resend(course, proposal) if effect.unsettled else _first_send(course, proposal, beside)
     if outcome is None:
@@ -67,10 +69,7 @@ def _first_send(course: Course, proposal: Proposal, beside: EffectRow | None) ->
             return course.expire()
     if fence := fences.barring(course.tx, effect.adapter):
         resources.release(course.tx, course.held, effect)
-        message = f"Effect {effect.id} is held by the fence over {fence.adapters!r} that {fence.by} raised"
-        message += f": {fence.reason}" if fence.reason else "."
-        command = f"fence --lift {quote(fence.adapters)}"
-        return Wait("fence", Problem("E_FENCED", message, next=command), for_person=True)
+        return Wait("fence", _fenced(fence, f"Effect {effect.id} is held by"), for_person=True)
     return resources.take(course.tx, course.held, effect, proposal.resources)
 
 
@@ -79,11 +78,20 @@ def _resend(course: Course, proposal: Proposal) -> Outcome | None:
     effect, decision = course.effect, proposal.decision
     approved = effect.approved_by and (effect.expires_ms is None or course.tx.now_ms < effect.expires_ms)
     refused = isinstance(decision, Deny) or (isinstance(decision, Ask) and not approved)
-    if proposal.idempotent and not refused and not fences.barring(course.tx, effect.adapter):
+    fence = fences.barring(course.tx, effect.adapter)
+    if proposal.idempotent and not refused and not fence:
         effect.resent, effect.stray = True, effect.stray or effect.gone_ms is None
         return None
     course.draft.run.retries -= 1
-    return course.no_wiser(doubt("the authorizer or a fence keeps it from being sent again", lasting=True))
+    if fence and not refused:
+        return course.no_wiser(Doubt(_fenced(fence, "it cannot be sent again past"), lasting=True))
+    return course.no_wiser(doubt("it may not be sent again", lasting=True))
+
+
+def _fenced(fence: Fence, opening: str) -> Problem:
+    message = f"{opening} the fence over {fence.adapters!r} that {fence.by} raised"
+    message += f": {fence.reason}" if fence.reason else "."
+    return Problem("E_FENCED", message, next=f"fence --lift {quote(fence.adapters)}")
 
 
 def _ask(course: Course, ask: Ask | None, beside: EffectRow | None) -> Wait:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
 from ..engine.errors import bad_input
-from ..engine.limits import checked_label, checked_seconds
+from ..engine.limits import SECONDS_MAX, checked_label, checked_seconds
 from .effect import Effect
 
 
@@ -29,10 +29,10 @@ class Ask:
             checked_seconds("`expires`", self.expires, 0)
 
     def expires_ms(self, now_ms: int) -> int | None:
-        if isinstance(self.expires, datetime):
-            return round(self.expires.timestamp() * 1000)
         seconds = self.expires.total_seconds() if isinstance(self.expires, timedelta) else self.expires
-        return None if seconds is None else now_ms + round(seconds * 1000)
+        if isinstance(seconds, datetime):
+            seconds = seconds.timestamp() - now_ms / 1000
+        return None if seconds is None or seconds > SECONDS_MAX else now_ms + round(max(0, seconds) * 1000)
 
 
 @dataclass(frozen=True)

@@ -150,10 +150,14 @@ class Course:
 
     def wait(self, problem: Problem, delay_ms: int, why: Doubt) -> Wait:
         effect = self.effect
-        message = f"The outcome of effect {effect.id} (`{effect.adapter}`) is unknown: {problem.message}."
+        message = (
+            f"The outcome of effect {effect.id} (`{effect.adapter}`) is unknown: {problem.message.removesuffix('.')}."
+        )
         command = f"resolve {effect.id}" if why.lasting else f"reconcile {effect.id} {{target}}"
         for_person = why.lasting or effect.failed_looks >= FAILED_LOOKS_MAX
-        return Wait("outcome", replace(problem, message=message, next=command), max(0, delay_ms), for_person)
+        # After a mismatch, no lookup can say that all is well.
+        due_in_ms = None if problem.code == "E_MISMATCH" else max(0, delay_ms)
+        return Wait("outcome", replace(problem, message=message, next=problem.next or command), due_in_ms, for_person)
 
     def no_wiser(self, why: Doubt) -> Wait:
         self.effect.failed_looks += 1

@@ -105,6 +105,8 @@ class Effects:
     async def resolve(self, id: str, receipt: Any, *, reason: str = "", **audit: Unpack[Audit]) -> Effect:
         """Say what became of an unknown outcome: its receipt, `NotApplied()` to send it again, or a `Failure`."""
         note = {"reason": storable(reason) or None}
+        if isinstance(receipt, NotApplied) and receipt.rest is not None:
+            receipt = receipt.rest
         encoded = None if isinstance(receipt, NotApplied | Failure) else await self._receipt(id, receipt)
 
         def resolve(course: Course, by: str) -> Outcome | None:

@@ -60,11 +60,11 @@ class _Sending:
         if attempt.halted or attempt.saw_stopping:
             return Stopped("asked to stop")
         attempt.protect()
-        with senders.sending(proposal.effect.id):
-            sent = await wait(attempt.commit(lambda draft, tx: self._admit(tx, draft, proposal)))
-            if sent is None:
-                return Stopped("concluded by its own commit")
-            finding = await self._port.execute(attempt, proposal.request, sent[0].key)
+        attempt.when_drained.append(senders.begin(proposal.effect.id))
+        sent = await wait(attempt.commit(lambda draft, tx: self._admit(tx, draft, proposal)))
+        if sent is None:
+            return Stopped("concluded by its own commit")
+        finding = await self._port.execute(attempt, proposal.request, sent[0].key)
         return self._conclusion(*sent, finding)
 
     async def _propose(self) -> Proposal:

@@ -10,6 +10,7 @@ from ..engine.ledger.schema import runs
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement, insert
 from ..engine.ledger.transaction import Transaction
+from ..engine.outcomes import Problem
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.transitions import wake
 from ..engine.runs.viewer import moment
@@ -46,6 +47,8 @@ def lift(tx: Transaction, held: Definitions, adapters: str | None, by: str) -> F
     steps = tx.steps(waiting := [tx.run(number) for number in numbers])
     for run in waiting:
         wake(draft := held.draft(tx, run, steps[run.number]), "fence")
+        if run.reason == "outcome" and Problem.parse(run.problem or "").code == "E_FENCED":
+            draft.run.due_ms, draft.run.for_person = tx.now_ms, False
         held.save(tx, draft)
     return _view(*lifted[0])
 
@@ -80,5 +83,11 @@ def _lift(by: Param, now_ms: Param, adapters: Param) -> sa.ClauseElement:
 @Statement
 def _fenced() -> sa.ClauseElement:
     # From the effects, so that runs which are paused behind the fence are found too.
-    held_up = (effects.c.state == "prepared") & (runs.c.number == effects.c.run) & (runs.c.errand == effects.c.id)
-    return sa.select(effects.c.run, effects.c.adapter).where(held_up, runs.c.reason == "fence")
+    held_up = (
+        effects.c.state.in_(["prepared", "unknown"])
+        & (runs.c.number == effects.c.run)
+        & (runs.c.errand == effects.c.id)
+    )
+    return sa.select(effects.c.run, effects.c.adapter).where(
+        held_up, runs.c.reason.in_(["fence", "outcome"]), runs.c.for_person
+    )

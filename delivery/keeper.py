@@ -81,7 +81,7 @@ class Keeper:
 
     def lose(self, tx: Transaction, draft: Draft, errand: str) -> None:
         course = self.course(tx, draft, errand)
-        wait = course.unknown(doubt("its worker stopped before it had stored the answer"))
+        wait = course.unknown(doubt(f"its attempt was cut short ({draft.cut_short_by})"))
         draft.wait(wait.reason, wait.problem, wait.delay_ms)
         store.put(tx, course.effect)
 
@@ -94,7 +94,7 @@ class Keeper:
             run.due_ms = tx.now_ms + _LOOK_AGAIN_MS
             if course.effect.id not in self.looking:
                 tx.after.append(partial(self._launch, self.begin_look(course)))
-        elif run.reason == "resource" and (wait := resources.obstacle(tx, course.effect)):
+        elif run.reason == "resource" and (wait := resources.obstacle(tx, course.effect, Workers(tx))):
             conclude(draft, wait)
         else:
             return False

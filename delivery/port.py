@@ -1,5 +1,6 @@
 """An adapter as the effect ledger calls it: checked, with its codecs, and with its answers put into a few findings."""
 
+import hashlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,13 +12,13 @@ from ..engine.definition.wiring import CONTEXT, is_async, storable_codec
 from ..engine.errors import Failure, Transient, bad_definition
 from ..engine.limits import checked_id, checked_label, checked_seconds
 from ..engine.outcomes import Problem
-from ..engine.readback import Unfit
-from ..engine.redaction import redact, storable, summary, trace
+from ..engine.redaction import storable, summary, trace
 from ..engine.worker.activity import Activity
 from ..engine.worker.context import Context
 from .adapter import Adapter, Mismatch, NotApplied, Pending
 
 RESOURCES_MAX = 64
+TARGET_CHARS_MAX = 500
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,10 @@ class Port:
 
     @property
     def target(self) -> str:
-        return (
-            checked_label(f"the target of `{self.name}`", redact(str(self.adapter.target)))
-            if self.adapter.target
-            else ""
-        )
+        """Where a secret or the length has to be cut out, a digest keeps two targets from passing for one."""
+        whole = str(self.adapter.target or "")
+        shown = storable(whole, TARGET_CHARS_MAX, as_data=True)
+        return whole if shown == whole else f"{shown} #{hashlib.sha256(ascii(whole).encode()).hexdigest()[:12]}"
 
     @property
     def can_look(self) -> bool:
@@ -140,8 +140,8 @@ class Port:
                     return Absent(None if rest is None else self.receipt.encode(rest))
                 case _:
                     return Applied(self.receipt.encode(answer))
-        except Unfit as unfit:
-            return doubt(f"`{method}` returned what is not a receipt: {unfit}")
+        except Exception as error:  # Even a validator's `Failure` says nothing of the action.
+            return doubt(f"`{method}` returned what is not a receipt: {error}")
 
     async def _call(self, name: str, activity: Activity, request: Artifact, *rest: str) -> Any:
         method: _Method = self._methods[name]

@@ -6,10 +6,12 @@ import sqlalchemy as sa
 
 from ..engine.artifacts import as_text, parse
 from ..engine.ledger.schema import runs
+from ..engine.ledger.snapshot import runs_by_number
 from ..engine.ledger.sql import Param, Statement, among, insert
 from ..engine.ledger.transaction import Transaction
 from ..engine.outcomes import Problem, Wait
 from ..engine.runs.definitions import Definitions
+from ..engine.runs.leases import Workers
 from ..engine.runs.transitions import wake
 from .schema import EffectRow, resources
 
@@ -32,14 +34,17 @@ def take(tx: Transaction, held: Definitions, effect: EffectRow, names: Sequence[
     return wait
 
 
-def obstacle(tx: Transaction, effect: EffectRow) -> Wait | None:
+def obstacle(tx: Transaction, effect: EffectRow, workers: Workers | None = None) -> Wait | None:
+    """It is for a person if the holder is, or if none of `workers` will move the holder."""
     for name, holder, number in tx.rows(_holders, parse(effect.resources or "[]"), effect.id):
-        run = tx.rows(_holding_run, number)[0]
-        theirs = Problem.parse(run[1]).next if run[0] else None
+        (run,) = tx.runs(runs_by_number, [number])
+        theirs = Problem.parse(run.problem).next if run.for_person and run.problem else None
+        if not theirs and workers and not workers.serve(run):
+            theirs = "worker {target} --until-idle"
         problem = Problem("E_RESOURCE_HELD", f"Effect {holder} holds the resource {name!r}.", next=theirs)
         # A release wakes the run. This timer is for two releases that each saw the other's resource as held.
-        recheck_ms = min(max(1000, (tx.now_ms - effect.created_ms) // 2), _RECHECK_MS_MAX)
-        return Wait("resource", problem, recheck_ms, for_person=bool(run[0]))
+        recheck_ms = min(max(2000, 2 * (tx.now_ms - effect.created_ms)), _RECHECK_MS_MAX)
+        return Wait("resource", problem, recheck_ms, for_person=theirs is not None)
     return None
 
 
@@ -67,11 +72,6 @@ def _holders(names: Param, other_than: Param) -> sa.ClauseElement:
     return chosen.where(
         among(resources.c.name, names), _is_held(resources), resources.c.effect != other_than
     ).with_for_update()
-
-
-@Statement
-def _holding_run(number: Param) -> sa.ClauseElement:
-    return sa.select(runs.c.for_person, runs.c.problem).where(runs.c.number == number)
 
 
 @Statement

@@ -1,8 +1,7 @@
 """Tell whether the sender of an effect is gone. A lapsed lease does not prove it."""
 
-import contextlib
 import os
-from collections.abc import Generator
+from collections.abc import Callable
 from functools import cache
 
 import msgspec
@@ -15,13 +14,10 @@ from .schema import EffectRow
 _in_flight: list[str] = []
 
 
-@contextlib.contextmanager
-def sending(effect: str) -> Generator[None]:
+def begin(effect: str) -> Callable[[], None]:
+    """Gives what to call once all of the sender's code has ended. A thread can outlive the task that waits for it."""
     _in_flight.append(effect)
-    try:
-        yield
-    finally:
-        _in_flight.remove(effect)
+    return lambda: _in_flight.remove(effect)
 
 
 def here() -> str:

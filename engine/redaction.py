@@ -39,9 +39,9 @@ def redacted(data: Any) -> Any:
             return data
 
 
-def storable(text: str, chars_max: int = MESSAGE_CHARS_MAX) -> str:
-    """Redact the text, spell out lone surrogates, and cut the middle out of one that is too long."""
-    text = redact(text).encode(errors="backslashreplace").decode()
+def storable(text: str, chars_max: int = MESSAGE_CHARS_MAX, *, as_data: bool = False) -> str:
+    """Redact the text, spell out NUL and lone surrogates, and cut the middle out of one that is too long."""
+    text = redact(text, as_data=as_data).encode(errors="backslashreplace").decode().replace("\0", "\\x00")
     if len(text) <= chars_max:
         return text
     half = chars_max // 2

@@ -166,7 +166,7 @@ class Writer:
             if time.monotonic() >= self._poll_at:
                 self._poll()
             if self._batch or (self.resident and self.resident.idle_seconds() <= 0):
-                self._commit_batch()
+                self._commit_or_isolate()
         except Crash:
             self._stop_dead()
         except Exception as error:
@@ -179,15 +179,39 @@ class Writer:
                 self.resident.notice()
             self._watchers.refresh(self._database)
 
-    def _commit_batch(self) -> None:
+    def _commit_or_isolate(self) -> None:
+        """An error in the batch's shared statements names no culprit, so each operation is then tried alone."""
+        try:
+            self._commit_batch(self.resident)
+        except StorageFault:
+            raise
+        except Exception:
+            if not self._batch:
+                raise
+            waiting = deque(self._batch)
+            try:
+                while waiting:
+                    self._batch = [waiting.popleft()]
+                    try:
+                        self._commit_batch(None)
+                    except StorageFault:
+                        raise
+                    except Exception as error:
+                        self._refuse(self._batch, error)
+            finally:
+                self._batch += waiting
+            if self.resident:
+                self.resident.notice()
+
+    def _commit_batch(self, resident: Resident | None) -> None:
         for tries in range(CONTENTIONS_MAX):
             with contextlib.suppress(Contention):
-                self._commit(hopeful=not tries)
+                self._commit(resident, hopeful=not tries)
                 return
-        self._commit(hopeful=False)
+        self._commit(resident, hopeful=False)
 
-    def _commit(self, *, hopeful: bool) -> None:
-        database, resident = self._database, self.resident
+    def _commit(self, resident: Resident | None, *, hopeful: bool) -> None:
+        database = self._database
         tx = Transaction(database, database.begin_write(), self._clock.ahead_ms)
         try:
             known = resident.runs() if resident else ()

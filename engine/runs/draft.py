@@ -18,6 +18,7 @@ class Draft:
         self.new_steps: list[Step] = []
         self.events: list[EventRow] = []
         self.artifacts: list[Artifact] = []
+        self.cut_short_by = "a command"
         self.dropped_errands: list[str] = []
 
     def coming_plan(self) -> Plan:

@@ -41,6 +41,8 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
         # What became of an errand is a fact, which no command can drop.
         if not run.errand and (cause := stop_cause(run, node)):
             outcome = Stopped(cause)
+    if run.unsettled and (isinstance(outcome, Failed) or (isinstance(outcome, Wait) and outcome.reason != "outcome")):
+        outcome = Stopped(outcome.problem.message)  # No error in a later attempt settles an earlier send.
     in_flight, was_ending = run.worker is not None, run.ending is not None
     run.worker = run.attempt_started_ms = None
     if run.ending and not isinstance(outcome, Skipped):
@@ -75,8 +77,10 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
             draft.wait(reason, problem, delay_ms, for_person)
         case Stopped(cause):
             draft.emit_node("node.stopped", cause=cause)
+            draft.cut_short_by = cause
         case Interrupted(cause):
             draft.emit_node("node.interrupted", cause=cause)
+            draft.cut_short_by = cause
             run.interruptions += 1
     if run.next_digest and run.ending and not was_ending:
         # The upgrade was promised to a run that goes on. What this one made must not pass for the new code's work.

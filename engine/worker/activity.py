@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,7 @@ class Activity:
         self.asked_to_stop = False
         self.saw_stopping = False
         self.over = False
+        self.when_drained: list[Callable[[], None]] = []
         self.execution = Execution(site.loop, site.threads, site.variables, self._drained)
 
     def enrol(self, family: Family) -> None:
@@ -65,3 +67,5 @@ class Activity:
 
     def _drained(self) -> None:
         self.over = True
+        for callback in self.when_drained:
+            callback()

@@ -141,7 +141,7 @@ class Controller:
         """Give up the lease, with every attempt that is still in flight. It blocks."""
 
         def leave(tx: Transaction) -> None:
-            for attempt in self._round.ended:
+            for attempt in list(self._drained):
                 self._conclude(tx, attempt)
             for attempt in self.active.values():
                 if attempt.holds(run := tx.run(attempt.run.number)):

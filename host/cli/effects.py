@@ -143,7 +143,7 @@ def fence(
         lambda host: (
             host.effects.lift(adapters, **common.audit)
             if lift
-            else host.effects.fence(adapters or "*", reason=reason, **common.audit)
+            else host.effects.fence("*" if adapters is None else adapters, reason=reason, **common.audit)
         )
     )
     Terminal.current.answer(changed, _fence_line(changed))

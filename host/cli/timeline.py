@@ -40,6 +40,11 @@ def timeline(state: RunState) -> list[RenderableType]:
 async def report(host: Host, state: RunState) -> list[RenderableType]:
     """The timeline, with the result or what went wrong, and the next move."""
     parts = timeline(state)
+    if state.generation > 1:
+        applied = await host.effects.list(run=state.id, state="applied")
+        if earlier := [effect for effect in reversed(applied) if effect.generation != state.generation]:
+            parts += ["", "Applied in earlier generations:"]
+            parts += [f"  {each.id}  {each.adapter}  {brief(each.request)}" for each in earlier]
     if state.effect_id:
         parts += ["", *effect_detail(await host.effects.get(state.effect_id))]
     if (error := state.error) and state.reason != "approval":

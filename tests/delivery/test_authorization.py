@@ -201,20 +201,20 @@ async def test_fence_stops_prepared_and_new_effects_until_it_is_lifted(make_host
     assert (sorted(bank.paid), [fence.adapters for fence in await host.effects.fences()]) == ([1, 5, 7, 9], ["mail.*"])
 
 
-async def test_approval_of_another_target_does_not_apply(make_host, bank):
+@pytest.mark.parametrize(
+    "form", ["{}", "https://{}@bank.example", "https://bank.example/?key={}", "x" * 900 + "{}" + "x" * 900]
+)
+async def test_approval_of_another_target_does_not_apply(make_host, bank, form):
     async with make_host() as host:
-        run, effect = await asking(host, paying(Pay(bank.url, target="sandbox")))
-    host = await make_host([paying(Pay(bank.url, target="live"))])
+        run, effect = await asking(host, paying(Pay(bank.url, target=form.format("sandbox"))))
+    host = await make_host([paying(Pay(bank.url, target=form.format("live")))])
     await host.effects.approve(effect.id)
     run = await host.run(run.id)
     state = await run.settled()
     assert (state.reason, state.error.code) == ("recovery", "E_EFFECT_CONFLICT")
     await run.retry()
     await waiting_for(run, "approval")
-    assert [(each.target, each.state) for each in await host.effects.list()] == [
-        ("live", "asking"),
-        ("sandbox", "abandoned"),
-    ]
+    assert [each.state for each in await host.effects.list()] == ["asking", "abandoned"]
     assert bank.posts == 0
 
 
@@ -300,3 +300,9 @@ def test_digest_covers_an_adapters_name_version_and_types_but_not_its_code_or_se
     same = {paying(adapter).digest for adapter in (Pay("a"), Pay("b", settle=9, idempotent=True), Mended("a"))}
     others = {paying(adapter).digest for adapter in (Pay("a", name="x"), Pay("a", version="2"), Retyped())}
     assert (len(same), len(same | others)) == (1, 4)
+
+
+async def test_any_reason_and_any_expiry_can_be_stored(make_host, bank):
+    host = await make_host(authorize=lambda _: Ask("nul \0 \ud800", expires=timedelta.max))
+    _, effect = await asking(host, paying(Pay(bank.url)))
+    assert (effect.reason, effect.expires_at) == ("nul \\x00 \\ud800", None)

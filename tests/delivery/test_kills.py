@@ -128,3 +128,11 @@ def test_sigterm_during_a_send_leaves_it_to_be_reconciled(desk, bank):
     bank.gate.set()
     wait_until(lambda: bank.paid)
     assert (desk.type("python app.py").stdout, bank.posts) == (DONE, 1)
+
+
+def test_run_behind_a_resource_of_a_crashed_run_says_what_to_type(desk, bank):
+    killed_at(desk, "just after the send")
+    state = desk.json("remit run app.py --input 7 --allow '*'", 3)
+    assert state["reason"] == "resource"
+    desk.type(f"{state['next']} --allow '*'")
+    assert bank.paid == [5, 7]

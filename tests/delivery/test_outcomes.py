@@ -8,6 +8,7 @@ import pytest
 from bank import Pay, Payment, Slip, paying
 from remit.delivery import Adapter, Mismatch, NotApplied, allow
 from remit.engine import Failure, Retry, RunBlocked, Workflow
+from remit.host import Host
 from remit.host.testing import FakeAdapter
 from support import kinds, refused, until, waiting_for
 
@@ -237,8 +238,8 @@ async def test_fence_bars_even_an_idempotent_second_send(host, bank, clock):
     bank.gate.set()
     await clock.advance(60)
     assert ((await run.settled()).reason, bank.posts) == ("outcome", 1)
+    assert (await run.state()).next.startswith("remit fence --lift")
     await host.effects.lift()
-    await clock.advance(timedelta(minutes=16))
     assert await run.result() == Slip(number=1)
 
 
@@ -307,3 +308,56 @@ async def test_accepted_request_that_no_lookup_finds_is_left_to_a_person(host, b
 async def test_fake_for_a_misspelt_adapter_is_refused(make_host):
     with refused("E_INPUT", "bank.pay"):
         make_host([paying(Pay("url"))], adapters={"bank.pya": FakeAdapter({"number": 1})})
+
+
+async def test_mismatch_is_not_washed_out_by_a_lookup_that_finds_the_key(host, bank, clock):
+    def differs(request, key):
+        raise Mismatch("the bank paid 50")
+
+    run = await host.start(paying(Pay(bank.url, execute=differs, reconcile=lambda request, key: Slip(number=1))), 5)
+    await clock.advance(timedelta(hours=1))
+    state = await run.settled()
+    assert state.error.code == "E_MISMATCH"
+    await host.effects.resolve(state.effect_id, NotApplied(rest={"number": 9}))
+    assert await run.result() == Slip(number=9)
+
+
+async def test_error_before_a_second_send_settles_nothing_even_in_an_optional_node(host, bank, clock):
+    def resources(request):
+        if bank.posts:
+            raise Failure("NO_LOCKS", "the lock table is gone")
+        return []
+
+    bank.script = ["lose answer"]
+    run = await host.start(
+        paying(Pay(bank.url, idempotent=True, reconcile=None, resources=resources), optional=True), 5
+    )
+    await clock.advance(60)
+    effect = await effect_of(host, run)
+    assert ((await run.settled()).reason, effect.state, bank.posts) == ("outcome", "unknown", 1)
+    assert "the lock table is gone" in effect.error.message
+
+
+def test_sending_thread_that_outlives_its_loop_is_not_taken_for_gone(ledger, bank):
+    bank.script, wf = ["hold"], Workflow("w")
+
+    @wf.effect(Pay(bank.url))
+    async def pay():
+        return Payment(cents=5)
+
+    async def first():
+        async with Host(ledger, authorize=allow("*"), grace=0) as host:
+            await host.start(wf, key="k")
+            await until(lambda: bank.posts)
+
+    async def second():
+        async with Host(ledger, workflows=[wf], authorize=allow("*")) as host:
+            await until(lambda: bank.looks > 1 or bank.posts > 1)
+            bank.gate.set()
+            await until(lambda: bank.paid)
+            await host.work(until_idle=True)
+
+    for story in first, second:
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            runner.run(story())
+    assert bank.posts == 1

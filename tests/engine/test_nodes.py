@@ -250,7 +250,7 @@ async def test_unstorable_evidence_does_not_hide_the_failure(make_host):
 
     error = (await (await (await make_host()).start(wf)).settled()).error
     assert (error.code, error.evidence) == ("BAD\\ud800", [1])
-    assert error.message.startswith("nul \0 and \\udc00 (evidence item 1 was left out: the value is NaN")
+    assert error.message.startswith("nul \\x00 and \\udc00 (evidence item 1 was left out: the value is NaN")
 
 
 @pytest.mark.parametrize("error", [SystemExit(1), KeyboardInterrupt(), StopIteration(), asyncio.CancelledError()])

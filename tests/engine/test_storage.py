@@ -261,3 +261,10 @@ async def test_commit_whose_answer_is_lost_is_made_exactly_once(empty_postgresql
             armed.append(True)
             run = await host.start(chain([]))
             assert (armed, [state.id for state in await host.runs()]) == ([], [run.id])
+
+
+async def test_write_that_the_database_refuses_fails_alone(make_host, ledger):
+    host, wf = await make_host(worker=False), chain([])
+    sql(ledger, "CREATE UNIQUE INDEX one_of_each ON remit_runs (priority)")
+    answers = await asyncio.gather(*(host.start(wf, priority=n) for n in (1, 2, 2, 3)), return_exceptions=True)
+    assert [isinstance(answer, Exception) for answer in answers] == [False, False, True, False]
