@@ -1,7 +1,7 @@
 """The commit before a send. It checks the run's commands, history, authorization, approval, fences and resources."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from shlex import quote
 
 from ..engine.artifacts import Artifact
@@ -36,12 +36,12 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
     if stopping or run.paused or run.next_digest or stop_cause(run, draft.plan.node(effect.node)):
         return Stopped("asked to stop")
     if effect.state == "applied" and effect.receipt:  # By a receipt that came after the node had failed.
-        effect.held_generation, effect.held_node = run.generation, effect.node
+        effect.hold_at(run.number, run.generation, effect.node)
         store.put(course.tx, effect)
         return Output(course.tx.artifact(effect.receipt))
     beside = None
-    if run.generation > 1 and not effect.unsettled:
-        same, beside = history.consult(effect, store.of_run(course.tx, run.number), run.generation, draft.steps)
+    if not effect.unsettled and (family := store.history_of(course.tx, run)):
+        same, beside = history.consult(effect, family, draft.steps)
         if same:
             return _take_over(course, same)
     run.errand = effect.id
@@ -98,7 +98,8 @@ def _ask(course: Course, ask: Ask | None, beside: EffectRow | None) -> Wait:
     effect, now_ms = course.effect, course.tx.now_ms
     reasons = [str(ask.reason)] if ask else []
     if beside:
-        reasons.append(f"this run has already applied effect {beside.id}, in generation {beside.generation}")
+        where = f"generation {beside.generation}" if beside.run == effect.run else f"run {beside.run_id} of its task"
+        reasons.append(f"effect {beside.id} has already been applied, in {where}")
     effect.reason, effect.asks = storable("; ".join(reasons)), effect.asks + 1
     effect.expires_ms = ask and ask.expires_ms(now_ms)
     course.become("asking", reason=effect.reason)
@@ -112,7 +113,8 @@ def _take_over(course: Course, same: EffectRow) -> Outcome:
     if course.is_current:
         course.become("abandoned")
         store.put(course.tx, course.effect)
-    store.put(course.tx, replace(same, held_generation=run.generation, held_node=run.node))
+    same.hold_at(run.number, run.generation, run.node)
+    store.put(course.tx, same)
     course.draft.emit_node("effect.carried", effect=same.id, generation=same.generation)
     return Output(course.tx.artifact(same.receipt or ""))
 

@@ -60,11 +60,11 @@ class Course:
         effect.receipt = self.draft.store(receipt)
         self.become("applied", None, receipt=receipt.ref, **data)
         if not self.is_current:
-            effect.held_generation = effect.generation
+            effect.hold_at(effect.run, effect.generation, None)
             log = logger(run=effect.run_id, node=effect.node, effect=effect.id)
             self.tx.after.append(lambda: log.error("an effect was applied after its run had gone on without it"))
             return None
-        effect.held_generation, effect.held_node = self.draft.run.generation, effect.node
+        effect.hold_at(effect.run, self.draft.run.generation, effect.node)
         return Output(receipt)
 
     def fail(self, failure: Failure, **data: object) -> Outcome:

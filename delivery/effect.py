@@ -21,7 +21,7 @@ class Effect(View):
     receipt: Any = None
     run_id: str | None = None
     workflow: str | None = None
-    task_id: str | None = None
+    task_id: int | None = None
     generation: int | None = None
     node: str | None = None
     reason: str | None = None

@@ -111,6 +111,7 @@ class _Sending:
             key=hashlib.sha256(canonical(identity)).hexdigest()[:32],
             run=run.number,
             run_id=run.id,
+            task=run.task,
             workflow=run.workflow,
             generation=run.generation,
             node=node.id,

@@ -1,4 +1,4 @@
-"""Decide what an action of an earlier generation means for a request of this one."""
+"""Decide what an action of superseded work means for a new request."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,21 +7,22 @@ from .schema import EffectRow
 
 
 def consult(
-    effect: EffectRow, family: Sequence[EffectRow], generation: int, steps: Mapping[str, Step]
+    effect: EffectRow, family: Sequence[EffectRow], steps: Mapping[str, Step]
 ) -> tuple[EffectRow | None, EffectRow | None]:
     """The applied effect whose receipt `effect` takes over; or else the one that a person must see it beside."""
     applied = [each for each in family if each.state == "applied"]
     # A node that stands through an upgrade goes on holding its receipt.
-    holders = {each.held_node: each for each in sorted(applied, key=lambda each: each.held_generation or 0)}
+    ours = sorted((each for each in applied if each.held_run == effect.run), key=lambda each: each.held_at)
+    holders = {each.held_node: each for each in ours}
     claimed = {
         each.id for node, each in holders.items() if node and (step := steps.get(node)) and step.output == each.receipt
     }
     unclaimed = [each for each in applied if not each.repeatable and each.id not in claimed and each.id != effect.id]
     # Whatever was held up to the last clean-up may have been undone by it.
-    undone_through = max((each.generation for each in applied if each.cleanup and each.id not in claimed), default=0)
+    undone_through = max((each.held_at for each in applied if each.cleanup and each.id not in claimed), default=(0, 0))
 
     for each in unclaimed:
-        if _asks(each) == _asks(effect) and (each.held_generation or generation) > undone_through:
+        if _asks(each) == _asks(effect) and each.held_at > undone_through:
             return each, None
 
     # Another adapter may do the same deed, as a transfer does a card payment's. A clean-up does another.

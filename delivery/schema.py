@@ -17,6 +17,7 @@ effects = Table(
     required("key"),
     required("run", BigInteger),
     required("run_id"),
+    Column("task", BigInteger),
     required("workflow"),
     required("generation", Integer),
     required("node"),
@@ -46,6 +47,7 @@ effects = Table(
     required("looks", Integer),
     required("failed_looks", Integer),
     Column("receipt", Text),
+    Column("held_run", BigInteger),
     Column("held_generation", Integer),
     Column("held_node", Text),
     Column("settled_ms", BigInteger),
@@ -93,6 +95,7 @@ class EffectRow:
     key: str
     run: int
     run_id: str
+    task: int | None
     workflow: str
     generation: int
     node: str
@@ -132,12 +135,20 @@ class EffectRow:
 
     # Its receipt, and the node whose output that last became.
     receipt: str | None = None
+    held_run: int | None = None
     held_generation: int | None = None
     held_node: str | None = None
     settled_ms: int | None = None
 
     def copy(self) -> "EffectRow":
         return EffectRow(*effect_values(self))
+
+    def hold_at(self, run: int, generation: int, node: str | None) -> None:
+        self.held_run, self.held_generation, self.held_node = run, generation, node
+
+    @property
+    def held_at(self) -> tuple[int, int]:
+        return self.held_run or 0, self.held_generation or 0
 
     @property
     def unsettled(self) -> bool:

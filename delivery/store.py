@@ -8,6 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..engine.artifacts import Artifact, canonical, parse
+from ..engine.ledger.records import RunRow
+from ..engine.ledger.schema import runs
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement, among, insert
 from ..engine.ledger.transaction import Transaction
@@ -48,6 +50,17 @@ def find(snapshot: Snapshot, id: str) -> EffectRow:
 def of_run(snapshot: Snapshot, run: int) -> list[EffectRow]:
     """Oldest first."""
     return [EffectRow(*row) for _, *row in sorted(snapshot.rows(_of_run, run))]
+
+
+def history_of(snapshot: Snapshot, run: RunRow) -> list[EffectRow]:
+    """The effects that this run, or a superseded run of its task, holds or has made. Oldest first."""
+    if run.task is None:
+        return of_run(snapshot, run.number) if run.generation > 1 else []
+    family: dict[int, bool] = dict(snapshot.rows(_task_runs, run.task))
+    if run.generation == 1 and not any(family.values()):
+        return []
+    made = [effect for number in sorted(family) for effect in of_run(snapshot, number)]
+    return [each for each in made if (holder := each.held_run or each.run) == run.number or family[holder]]
 
 
 def page(snapshot: Snapshot, filters: dict[str, object], before: int, limit: int) -> list[tuple[int, EffectRow]]:
@@ -95,6 +108,7 @@ def as_effect(row: EffectRow, *, request: Any, receipt: Any = None, earlier: Eff
         request=request,
         receipt=receipt,
         run_id=row.run_id,
+        task_id=row.task,
         workflow=row.workflow,
         generation=row.generation,
         node=row.node,
@@ -131,6 +145,11 @@ def _listing(columns: tuple[str, ...]) -> Statement:
         return chosen.order_by(number.desc()).limit(limit)
 
     return Statement(build, len(columns) + 2)
+
+
+@Statement
+def _task_runs(task: Param) -> sa.ClauseElement:
+    return sa.select(runs.c.number, runs.c.superseded).where(runs.c.task == task)
 
 
 @Statement

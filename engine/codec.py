@@ -3,6 +3,7 @@
 import gc
 import math
 import re
+from dataclasses import is_dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
@@ -44,7 +45,7 @@ class Codec(Generic[T]):
             return {}
 
     def encode(self, value: object) -> Artifact:
-        if self.annotation is Any and isinstance(value, BaseModel):
+        if self.annotation is Any and (isinstance(value, BaseModel) or is_dataclass(type(value))):
             return codec_of(type(value)).encode(value)
         try:
             valid = self._adapter.validate_python(value, by_name=True)
@@ -79,6 +80,10 @@ class Codec(Generic[T]):
             return self._adapter.validate_json(body, by_name=True)
         except ValidationError as error:
             raise _invalid(error) from None
+
+    def validate_json(self, body: bytes) -> T:
+        """With pydantic's own error, for a caller that wants each field's."""
+        return self._adapter.validate_json(body, by_name=True)
 
     def _as_json(self, valid: T) -> Any:
         data = self._adapter.dump_python(valid, mode="json", by_alias=False, round_trip=True, warnings=False)

@@ -20,6 +20,7 @@ from ..engine.runs.definitions import Definitions
 from ..engine.threads import Threads, in_thread
 from ..engine.worker.activity import Site
 from ..engine.worker.controller import Controller
+from ..owner.tasks.dispatcher import Dispatcher
 from . import sigterm
 
 
@@ -57,6 +58,7 @@ class Assembly:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
             self.keeper.on_start = self.controller.admit_run
+        self.dispatcher = definitions.follower = Dispatcher(self.keeper, self.controller)
 
     @classmethod
     async def open(cls, settings: Settings, definitions: Definitions, *, starting_work: bool) -> "Assembly":

@@ -1,16 +1,18 @@
 """The host and its runs without `await`, for scripts, Django and notebooks."""
 
 import atexit
+import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from ..delivery import Effects
 from ..engine import Event, Node, Run, Workflow
 from ..engine.digest import Registry
-from ..owner import Caller
+from ..owner import Caller, Task
 from . import sigterm
 from .blocking_board import BlockingBoard
+from .blocking_task import BlockingTask
 from .host import Host
 from .loop import Loop, blocking
 
@@ -22,6 +24,17 @@ Out = TypeVar("Out")
 
 def _with_arguments_of(_: Callable[P, Any]) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, P], None]]:
     return lambda init: init
+
+
+def _giving_task(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, Task]],
+) -> Callable[Concatenate[Any, P], BlockingTask]:
+    @functools.wraps(method)
+    def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> BlockingTask:
+        loop, host = self._parts()
+        return BlockingTask(loop, loop.call(method(host, *args, **kwargs)))
+
+    return call
 
 
 class BlockingRun(Generic[Out]):
@@ -45,13 +58,7 @@ class BlockingRun(Generic[Out]):
         return self._loop.call(self._run.output(node))
 
     def events(self, *, after: int = 0, follow: bool = True) -> Iterator[Event]:
-        events = self._run.events(after=after, follow=follow)
-
-        async def take() -> Event | None:
-            return await anext(events, None)
-
-        while event := self._loop.call(take()):
-            yield event
+        return self._loop.iterate(self._run.events(after=after, follow=follow))
 
     settled = blocking(Run[Any].settled)
     state = blocking(Run[Any].state)
@@ -127,6 +134,10 @@ class BlockingHost(Registry):
     ) -> BlockingRun[Any]:
         loop, host = self._parts()
         return BlockingRun(loop, loop.call(host.run(id, workflow=workflow, key=key)))
+
+    open_task = _giving_task(Host.open_task)
+    task = _giving_task(Host.task)
+    tasks = blocking(Host.tasks)
 
     def board(self, caller: Caller) -> BlockingBoard:
         loop, host = self._parts()

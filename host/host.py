@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -19,11 +19,14 @@ from ..engine.ledger.location import Location
 from ..engine.ledger.records import RunRow
 from ..engine.limits import CONCURRENCY_MAX, checked_int, checked_seconds
 from ..engine.log import logger
+from ..engine.runs.audit import actor
 from ..engine.runs.catalog import Start, find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
 from ..engine.threads import in_thread
-from ..owner import Board, Caller, ScopeTotals
+from ..owner import Board, Caller, ScopeTotals, Stage, Task, TaskState
+from ..owner.tasks.dossier import RULES
+from ..owner.tasks.opening import Named, Opening, bound_tasks, find_owned, list_owned
 from . import sigterm
 from .assembly import Assembly, Settings
 from .boards import board_totals, open_board
@@ -150,6 +153,47 @@ class Host(Registry):
         ledger = (await self.assembly()).ledger
         return await ledger.read(lambda snapshot: list_runs(snapshot, self.definitions, filters, limit, cursor))
 
+    async def open_task(
+        self,
+        title: str,
+        requirement: object = None,
+        acceptance: Sequence[str] = (),
+        plan: Sequence[Stage | Named] = (),
+        *,
+        key: str | None = None,
+        owner: Named | None = None,
+        workflows: Sequence[Named] = (),
+        scope: str = "owned",
+        by: str | None = None,
+    ) -> Task:
+        """Gives the task once it is on disk. A `key` always gives the same task.
+
+        `owner` is "rules", "manual" or a workflow. It may plan with the stages' workflows and with `workflows`.
+        """
+        given = title, requirement, acceptance, plan, key, owner or RULES, workflows, scope, actor({"by": by})
+        return await self.submit_task(Opening.of(self.definitions, *given))
+
+    async def submit_task(self, opening: Opening) -> Task:
+        """Open a task from a request that has been checked."""
+        assembly = await self.assembly(starting_work=True)
+        row, new = await assembly.ledger.write(partial(opening.apply, assembly.dispatcher))
+        if not new:
+            logger(task=row.number, key=row.key).info("picked up an existing task")
+        return Task(assembly.dispatcher, row.number, row.scope)
+
+    async def task(self, id: int | str | None = None, *, key: str | None = None) -> Task:
+        """The owned task with this id or key."""
+        assembly = await self.assembly()
+        row = await assembly.ledger.read(lambda snapshot: find_owned(snapshot, id, key))
+        return Task(assembly.dispatcher, row.number, row.scope)
+
+    async def tasks(
+        self, *, closed: bool | None = None, limit: int = 100, cursor: str | None = None
+    ) -> Page[TaskState]:
+        """Owned tasks, newest first. Values over 16 KiB are left out."""
+        ledger = (await self.assembly()).ledger
+        return await ledger.read(lambda snapshot: list_owned(snapshot, self.definitions, closed, limit, cursor))
+
     def board(self, caller: Caller) -> Board:
         """The task board, as that caller."""
         return open_board(self, caller)
@@ -164,8 +208,9 @@ class Host(Registry):
         return parse((await ledger.read(lambda snapshot: find_artifact(snapshot, ref))).body)
 
     async def check(self) -> Check:
-        """Which definitions the unfinished runs of this host's workflows need, and whether it holds them."""
-        return await (await self.assembly()).ledger.read(lambda snapshot: check(snapshot, self.definitions))
+        """Which definitions unfinished runs and tasks of this host's workflows need, and whether it holds them."""
+        held, ledger = self.definitions, (await self.assembly()).ledger
+        return await ledger.read(lambda snapshot: check(snapshot, held, bound_tasks(snapshot, held)))
 
     async def work(self, *, until_idle: bool = False) -> None:
         """Wait while the host executes runs: for ever, or until all that are left wait for someone."""

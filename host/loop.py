@@ -4,7 +4,7 @@ import asyncio
 import functools
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..engine import RemitError
@@ -37,6 +37,13 @@ class Loop:
             return future.result()
         finally:
             future.cancel()  # After Ctrl-C.
+
+    def iterate(self, items: AsyncIterator[T]) -> Iterator[T]:
+        async def take() -> T | None:
+            return await anext(items, None)
+
+        while item := self.call(take()):
+            yield item
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)

@@ -153,7 +153,10 @@ class KitClock:
             for controller in controllers:
                 with contextlib.suppress(RemitError):  # It has met a planned crash.
                     await controller.look()
-            looking = any(host.opened and host.opened.keeper.looking for host in self._kit.alive())
+            looking = any(
+                host.opened and (host.opened.keeper.looking or host.opened.dispatcher.flights)
+                for host in self._kit.alive()
+            )
             busy = looking or any(each.active or each.due_ms <= self.now().timestamp() * 1000 for each in controllers)
             if not busy or time.monotonic() > deadline:
                 return min((controller.due_ms for controller in controllers), default=math.inf)

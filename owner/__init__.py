@@ -1,8 +1,24 @@
-"""The task board: the one record of facts and verdicts."""
+"""The task board, the one record of facts and verdicts, and the owned tasks that stand on it."""
 
 from .board import Board
 from .caller import Caller
 from .given import Verification
+from .tasks.contract import OwnerContract, Repair, Unmet
+from .tasks.decisions import (
+    Advance,
+    AskRequester,
+    Block,
+    Complete,
+    Decision,
+    RepairStage,
+    RetryStage,
+    Revise,
+    Stage,
+    Wait,
+)
+from .tasks.stage_view import StageView
+from .tasks.state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
+from .tasks.task import Task
 from .views import (
     Accepted,
     BoardPage,
@@ -20,18 +36,39 @@ from .views import (
 
 __all__ = [
     "Accepted",
+    "Advance",
+    "AskRequester",
+    "Block",
     "Board",
     "BoardPage",
     "Caller",
+    "Complete",
+    "Decision",
     "Fact",
     "Handoff",
     "Move",
+    "OwnerContract",
     "Receipt",
     "Rejected",
+    "Repair",
+    "RepairStage",
+    "RetryStage",
+    "Revise",
     "ScopeTotals",
+    "Stage",
+    "StageState",
+    "StageView",
     "Stats",
+    "Task",
+    "TaskBlocked",
+    "TaskCancelled",
     "TaskDetail",
+    "TaskEvent",
     "TaskLine",
+    "TaskState",
+    "TaskView",
+    "Unmet",
     "Verification",
     "Verified",
+    "Wait",
 ]

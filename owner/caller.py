@@ -41,3 +41,7 @@ class Caller:
             if parent in seen:
                 raise refusal("E_CYCLE", f"The ancestry of {id!r:.80} comes back to {parent!r:.80}.")
             seen.add(root := parent)
+
+
+class Steward(Caller):
+    """The dispatcher, which alone moves owned tasks and their stages."""

@@ -1,4 +1,4 @@
-"""A task under its scope's lock. Changing it through a draft keeps the scope's totals true."""
+"""A task under the board's lock. Changing it through a draft keeps the scope's totals true."""
 
 from functools import cache
 from operator import attrgetter
@@ -17,7 +17,6 @@ from .views import Notice
 
 _CHANGING = TASK_COLUMNS[TASK_COLUMNS.index("updated_ms") :]
 _changing_values = attrgetter(*_CHANGING)
-_ADD_SCOPE = insert(scopes, ("scope", *TALLY), on_conflict="keep")
 _PUT_SCOPE = insert(scopes, ("scope", *TALLY), on_conflict="replace")
 
 
@@ -33,13 +32,13 @@ class Draft:
 
     @classmethod
     def of(cls, tx: Transaction, caller: Caller, task: int) -> Self:
-        tally = read_tally(tx, caller.scope, lock=True)
-        return cls(tx, caller, tally, find_task(tx, caller.scope, task))
+        tx.exclude_others()
+        return cls(tx, caller, read_tally(tx, caller.scope), find_task(tx, caller.scope, task))
 
     @classmethod
     def new(cls, tx: Transaction, caller: Caller, title: str, note: str | None, verification: str | None) -> Self:
-        tx.queue(_ADD_SCOPE, (caller.scope, *[0] * len(TALLY)))
-        tally = read_tally(tx, caller.scope, lock=True)
+        tx.exclude_others()
+        tally = read_tally(tx, caller.scope)
         task = TaskRow(0, caller.scope, caller.id, tx.now_ms, verification, tx.now_ms)
         values = {name: getattr(task, name) for name in TASK_COLUMNS[1:]}
         task.id = tally["last_task"] = _add(tx, tasks, **values, title=title.encode(), note=note and note.encode())

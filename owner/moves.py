@@ -2,7 +2,7 @@
 
 from typing import Literal, cast, get_args
 
-from .caller import Caller
+from .caller import Caller, Steward
 from .records import TaskRow
 from .refusals import refusal
 from .tables import Status
@@ -37,6 +37,9 @@ _NEXT: dict[Status, str] = {
 
 def decide(task: TaskRow, action: Action, caller: Caller, to: str | None = None) -> Status:
     """The task's status after the action, or a refusal. `to` is whom a claim is for."""
+    if task.owned_by and action not in ("fact", "blocker") and not isinstance(caller, Steward):
+        message = f"Task {task.id} is owned: only its dispatcher may {action} it, on its contract's word."
+        raise refusal("E_OWNED", message, f"File a blocker if it is wrong. See `remit task show {task.owned_by}`.")
     if action in ("accept", "reject") and not caller.lead:
         raise refusal("E_NOT_LEAD", f"Only the lead may {action} a task, and {caller.id!r} is not one.")
     cell = _TABLE[task.status][_COLUMN[action]]
@@ -57,6 +60,8 @@ def decide(task: TaskRow, action: Action, caller: Caller, to: str | None = None)
 
 
 def next_move(task: TaskRow) -> str:
+    if task.owned_by:
+        return f"Its dispatcher moves it. See `remit task show {task.owned_by}`."
     if task.closed and task.blockers:
         return "The lead reads its late blockers, and reopens it with `reject` so that they can be resolved."
     if task.status == "claimed" and task.verification:

@@ -18,7 +18,7 @@ ADAPTER = "board.verify"
 async def require_permission(authorize: Authorizer, caller: Caller, task: int, check: Check, timeout: float) -> None:
     request = check.model_dump() | {"timeout": timeout, "scope": caller.scope, "caller": caller.id}
     now = datetime.now(UTC)
-    effect = Effect(id=secrets.token_hex(8), adapter=ADAPTER, request=request, task_id=str(task), created_at=now)
+    effect = Effect(id=secrets.token_hex(8), adapter=ADAPTER, request=request, task_id=task, created_at=now)
     try:
         decision = cast("object", await in_thread(lambda: authorize(effect)))
         if inspect.isawaitable(decision):

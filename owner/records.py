@@ -36,6 +36,7 @@ class TaskRow:
     resolved_blockers: int = 0
     latest_fact: int | None = None
     accepted_receipt: int | None = None
+    owned_by: int | None = None
 
     @property
     def closed(self) -> bool:
@@ -69,8 +70,8 @@ def find_task(snapshot: Snapshot, scope: str | None, id: int) -> TaskRow:
     raise refusal("E_NOT_FOUND", f"There is no task {id}.")
 
 
-def read_tally(snapshot: Snapshot, scope: str, *, lock: bool = False) -> Tally:
-    rows = snapshot.rows(_locked_tally if lock else _tally, scope)
+def read_tally(snapshot: Snapshot, scope: str) -> Tally:
+    rows = snapshot.rows(_tally, scope)
     return dict(zip(TALLY, rows[0], strict=True)) if rows else dict.fromkeys(TALLY, 0)
 
 
@@ -86,8 +87,3 @@ def _task(id: Param) -> sa.ClauseElement:
 @Statement
 def _tally(scope: Param) -> sa.ClauseElement:
     return sa.select(*scopes.c[TALLY]).where(scopes.c.scope == scope)
-
-
-@Statement
-def _locked_tally(scope: Param) -> sa.ClauseElement:
-    return sa.select(*scopes.c[TALLY]).where(scopes.c.scope == scope).with_for_update()

@@ -61,8 +61,8 @@ def _of_a_task() -> tuple[Column[Any], ...]:
     return Column("id", Serial, primary_key=True), required("task", BigInteger), required("scope"), required("author")
 
 
-# Every write locks its scope's row first and keeps its totals. So no read counts rows, and within a scope, ids rise in
-# the order of their commits.
+# Writes to the board go one at a time, and keep their scope's totals. So no read counts rows, and ids rise in the
+# order of their commits.
 scopes = Table(
     "remit_scopes",
     metadata,
@@ -93,6 +93,7 @@ tasks = Table(
     Column("latest_fact", BigInteger),
     Column("accepted_receipt", BigInteger),
     Column("verification", Text),
+    Column("owned_by", BigInteger),  # The owned task that it is, or is a stage of.
     required("title", LargeBinary),
     Column("note", LargeBinary),
     _known("status", STATUSES),

@@ -1,5 +1,7 @@
 """Accept, reject or cancel a task. Each is an operation for the writer."""
 
+from collections.abc import Collection
+
 from ..engine.ledger.transaction import Transaction
 from .caller import Caller
 from .draft import Draft
@@ -16,14 +18,23 @@ _BLOCKERS_QUOTED_MAX = 25
 
 
 def accept(
-    tx: Transaction, caller: Caller, id: int, note: str | None, waiver: str | None, files: Survey | None = None
+    tx: Transaction,
+    caller: Caller,
+    id: int,
+    note: str | None,
+    waiver: str | None,
+    files: Survey | None = None,
+    relying_on: Collection[int] | None = None,
 ) -> Accepted:
-    """`files` is the state of a verified task's files, read just before, so that the writer waits for no file."""
+    """`files` is the state of a verified task's files, read just before, so that the writer waits for no file.
+
+    `relying_on` narrows what counts as evidence.
+    """
     draft = Draft.of(tx, caller, id)
     task = draft.task
     status = decide(task, "accept", caller)
     _check_unhindered(tx, task)
-    evidence = evidence_of(tx, task)
+    evidence = {id: path for id, path in evidence_of(tx, task).items() if relying_on is None or id in relying_on}
     receipt = proving_receipt(tx, task, files).id if task.verification and not waiver else None
     if not (evidence or receipt or waiver):
         raise refusal("E_EVIDENCE_MISSING", f"Task {id} has no unrefuted fact, artifact or evidence path.")

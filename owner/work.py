@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from ..engine.ledger.sql import Param, Statement
 from ..engine.ledger.transaction import Transaction
-from .caller import Caller
+from .caller import Caller, Steward
 from .draft import Draft
 from .given import NewFact
 from .moves import decide
@@ -15,8 +15,12 @@ from .tables import facts, handoffs
 from .views import Check, Fact, Handoff, Move, Notice
 
 
-def open_task(tx: Transaction, caller: Caller, title: str, note: str | None, check: Check | None) -> Move:
+def open_task(
+    tx: Transaction, caller: Caller, title: str, note: str | None, check: Check | None, part_of: int | None = None
+) -> Move:
+    """For the dispatcher, `part_of` is the owned task that this is a stage of, or None for that task itself."""
     draft = Draft.new(tx, caller, title, note, check and check.model_dump_json())
+    draft.task.owned_by = (part_of or draft.task.id) if isinstance(caller, Steward) else None
     draft.save()
     return Move(**draft.answer())
 
@@ -45,6 +49,8 @@ def file_fact(tx: Transaction, caller: Caller, id: int, fact: NewFact) -> Fact:
             raise refusal("E_RESOLUTION_INVALID", f"Fact {fact.resolves} is not a blocker of task {id}.")
     draft.file(fact)
     filed = facts_of(tx, draft.task, 1)[0]
+    if draft.task.owned_by and (fact.kind == "blocker" or fact.resolves):
+        tx.tell("blockers", draft.task.owned_by)
     draft.save()
     return filed
 

@@ -5,6 +5,7 @@ from itertools import islice
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ..engine import Failure, Workflow
+from ..owner import OwnerContract, StageView, Unmet
 from .salience import best_first, distinct
 from .sentences import SENTENCE_CHARACTERS_MAX, Span, sentence_spans
 from .words import plain
@@ -54,11 +55,23 @@ class Summary(BaseModel):
     sentences: list[Sentence]
 
 
+class Quoted(OwnerContract):
+    """A summary is done when it cites its source, is no longer than was asked, and quotes nothing but that source."""
+
+    def validate_completion(self, stage: StageView) -> bool | Unmet:
+        source: Source = stage.requirement
+        summary: Summary = stage.result
+        if summary.source_id != source.source_id or not 0 < len(summary.sentences) <= source.sentences:
+            return Unmet(f"it is not a summary of {source.source_id} in at most {source.sentences} sentences")
+        return all(source.text[each.start : each.end] == each.text for each in summary.sentences)
+
+
 evidence_summary = Workflow(
     "evidence-summary",
     version="1",
     input=Source,
     output=Summary,
+    contract=Quoted(),
     description="Summarise a text in its own sentences, each located in the source and checked against it.",
 )
 

@@ -37,6 +37,7 @@ class Plan:
     version: str
     digest: str
     rules: str
+    has_contract: bool
     nodes: tuple[NodePlan, ...]
     input_schema: dict[str, Any] = field(compare=False)
 

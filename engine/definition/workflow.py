@@ -52,6 +52,8 @@ class Workflow(Registry, Generic[In, Out]):
         self.id = checked_id("a workflow's id", id)
         self.version = checked_id("a workflow's version", version)
         self.description = description
+        if isinstance(contract, type):
+            raise bad_definition(f"The contract of `{id}` is a class.", f"Give an instance: `{contract.__name__}()`.")
         self.contract = contract
         self.rules = rules
         self.nodes: dict[str, Node[Any]] = {}
@@ -174,7 +176,10 @@ class Workflow(Registry, Generic[In, Out]):
             self._result_check = _result_node(self._types[1])
             nodes.append(self._result_check.freeze(self._rules_ref, self._home))
         schema = self.input.json_schema
-        return Plan(self.id, self.version, digest(parts, self._home), self._rules_ref, tuple(nodes), schema)
+        has_contract = self.contract is not None
+        return Plan(
+            self.id, self.version, digest(parts, self._home), self._rules_ref, has_contract, tuple(nodes), schema
+        )
 
     def _result_needs_checking(self) -> bool:
         output = self._types[1]

@@ -84,6 +84,9 @@ class Database(ABC):
         """Open a transaction that excludes every other creator."""
 
     @abstractmethod
+    def exclude_others(self) -> None: ...
+
+    @abstractmethod
     def commit(self, *, announce: bool = False) -> None:
         """Return once the transaction is on disk. `announce` says that other hosts should look soon."""
 

@@ -10,10 +10,9 @@ from ..log import logger
 from ..threads import Threads
 from .database import Database, StorageFault
 from .location import Location
-from .records import RunRow
 from .snapshot import Snapshot
 from .transaction import Transaction
-from .watchers import Watch, Watchers
+from .watchers import Row, Watch, Watchers
 from .writer import Clock, Writer
 
 T = TypeVar("T")
@@ -34,8 +33,7 @@ class Ledger:
             raise
         if self.created and not location.named:
             logger().info("created a ledger", path=str(location))
-        self._watchers = Watchers()
-        self.writer = Writer(database, clock, self._watchers)
+        self.writer = Writer(database, clock)
         self._reader = Threads("remit-reader", most=1)
         self._reading: Database | None = None
 
@@ -55,17 +53,22 @@ class Ledger:
         self.check()
         return await asyncio.wrap_future(self._reader.submit(lambda: self._read(look)))
 
-    async def wait(self, watch: Watch) -> RunRow:
-        """The watched run, once it is as wanted."""
+    def read_now(self, look: Callable[[Snapshot], T]) -> T:
+        """Block for a read."""
         self.check()
-        self._watchers.add(watch)
+        return self._reader.submit(lambda: self._read(look)).result()
+
+    async def wait(self, watch: Watch[Row], watchers: Watchers[Row]) -> Row:
+        """The watched row, once it is as wanted."""
+        self.check()
+        watchers.add(watch)
         try:
             if not self.writer.resident:
                 self.writer.wake()  # With nothing to watch, it does not poll.
-            run = await self.read(lambda snapshot: snapshot.run(watch.number))
-            return run if watch.wanted(run) else await asyncio.wrap_future(watch.answer)
+            (row,) = await self.read(lambda snapshot: watchers.load(snapshot, [watch.number]))
+            return row if watch.wanted(row) else await asyncio.wrap_future(watch.answer)
         finally:
-            self._watchers.remove(watch)
+            watchers.remove(watch)
 
     @property
     def inherited(self) -> bool:

@@ -79,6 +79,9 @@ class PostgreSQL(Database):
         self.begin_write()
         self.query("SELECT pg_advisory_xact_lock(hashtext('remit'))")
 
+    def exclude_others(self) -> None:
+        self.query("SELECT pg_advisory_xact_lock('remit_format'::regclass::oid::bigint)")
+
     def commit(self, *, announce: bool = False) -> None:
         try:
             self.query("NOTIFY remit; COMMIT" if announce else "COMMIT")

@@ -25,6 +25,9 @@ class RunRow:
     input: str
     given: str | None = None
     """The input as its caller wrote it, where validation made it another value. The same value if still unchecked."""
+    task: int | None = None
+    superseded: bool = False
+    """Its task has gone on without it."""
     generation: int = 1
     revision: int = 0
     status: Status = "queued"

@@ -63,6 +63,8 @@ runs = Table(
     required("created_ms", BigInteger),
     required("input"),
     Column("given", Text),
+    Column("task", BigInteger),
+    required("superseded", Boolean),
     required("generation", Integer),
     required("revision", BigInteger),
     required("status"),
@@ -112,6 +114,7 @@ runs = Table(
     index("remit_runs_waiting", "reason", "digest", where="status = 'waiting'"),
     index("remit_runs_due", "digest", "due_ms", where="status = 'waiting' AND due_ms IS NOT NULL"),
     index("remit_runs_worker", "worker", where="worker IS NOT NULL"),
+    index("remit_runs_task", "task", where="task IS NOT NULL"),
     index("remit_runs_status", "status", "number"),
     index("remit_runs_workflow", "workflow", "number"),
 )
@@ -141,14 +144,16 @@ events = Table(
     "remit_events",
     metadata,
     Column("seq", Serial, primary_key=True),
-    required("run", BigInteger),
+    Column("run", BigInteger),
     required("at_ms", BigInteger),
     required("kind"),
     required("generation", Integer),
     Column("node", Text),
     Column("attempt", Integer),
     Column("data", Text),
+    Column("task", BigInteger),
     index("remit_events_run", "run", "seq"),
+    index("remit_events_task", "task", "seq", where="task IS NOT NULL"),
 )
 
 commands = Table(

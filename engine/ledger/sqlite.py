@@ -82,6 +82,9 @@ class SQLite(Database):
         self._take_write_lock()
         self._begin("PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE")
 
+    def exclude_others(self) -> None:
+        """Every write does."""
+
     def commit(self, *, announce: bool = False) -> None:
         self.query("COMMIT")
 

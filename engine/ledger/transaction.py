@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import compress
 from operator import ne
 from typing import Any
@@ -20,13 +20,16 @@ from .sql import Param, Statement, among, insert
 class Transaction(Snapshot):
     """A read sees every write before it. It may be rolled back and made anew, so memory changes only in `after`."""
 
-    def __init__(self, database: Database, wall_ms: int, ahead_ms: int) -> None:
+    def __init__(self, database: Database, wall_ms: int, ahead_ms: int, listeners: "Listeners") -> None:
         super().__init__(database, wall_ms, ahead_ms)
+        self._listeners = listeners
         self.saved: dict[int, RunRow] = {}
         self.events: list[EventRow] = []
         self.artifacts: dict[str, bytes] = {}
         self.after: list[Callable[[], object]] = []
+        self.deferred: dict[tuple[str, int], Callable[[], object]] = {}
         self.announce = False
+        self._exclusive = False
         self.writes = 0
         self._stored: dict[int, RunRow] = {}
         self._unflushed: dict[int, RunRow] = {}
@@ -48,6 +51,20 @@ class Transaction(Snapshot):
         """Write with the other rows for the same statement. Rows for different statements keep no order."""
         self.writes += 1
         self._queued[statement].append(row)
+
+    def tell(self, topic: str, subject: int) -> None:
+        """Call whoever listens to the topic before the commit, once for each subject."""
+        self.deferred[topic, subject] = partial(self._listeners[topic], self, subject)
+
+    def catch_up(self) -> None:
+        while self.deferred:
+            self.deferred.pop(next(iter(self.deferred)))()
+
+    def exclude_others(self) -> None:
+        """Wait for every other transaction that has called this, so that they need no order among their row locks."""
+        if not self._exclusive:
+            self.database.exclude_others()
+            self._exclusive = True
 
     def lock(self, numbers: Iterable[int]) -> None:
         if missing := [number for number in numbers if number not in self._stored and number not in self.saved]:
@@ -125,6 +142,8 @@ class Transaction(Snapshot):
             if self.database.write(_update_run(changed), rows) != len(rows):
                 raise Contention("a run has changed")
 
+
+Listeners = dict[str, Callable[[Transaction, int], object]]
 
 _ADD_RUN = insert(runs, RUN_COLUMNS)
 _PUT_STEP = insert(steps, Step._fields, on_conflict="replace")

@@ -1,64 +1,72 @@
-"""Wake those who wait for a run to change."""
+"""Wake those who wait for a row, such as a run's, to change."""
 
 import contextlib
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
 
 from .database import Database
-from .records import RunRow
-from .snapshot import Snapshot, runs_by_number
+from .snapshot import Snapshot
+
+
+class Numbered(Protocol):
+    number: int
+
+
+Row = TypeVar("Row", bound=Numbered)
 
 
 @dataclass(eq=False)
-class Watch:
+class Watch(Generic[Row]):
     number: int
-    wanted: Callable[[RunRow], bool]
-    answer: Future[RunRow] = field(default_factory=Future[RunRow])
-    result: bytes | None = None
-    """The run's result, if the commit that answered the watch had it at hand."""
+    wanted: Callable[[Row], bool]
+    answer: Future[Row] = field(default_factory=Future[Any])
+    artifacts: Mapping[str, bytes] = field(default_factory=dict[str, bytes])
+    """Those of the commit that answered it, which can spare a read."""
 
-    def offer(self, run: RunRow, artifacts: Mapping[str, bytes]) -> None:
-        if self.wanted(run) and not self.answer.done():
-            self.result = artifacts.get(run.result or "") if run.status == "succeeded" else None
+    def offer(self, row: Row, artifacts: Mapping[str, bytes]) -> None:
+        if self.wanted(row) and not self.answer.done():
+            self.artifacts = artifacts
             with contextlib.suppress(InvalidStateError):  # Answered or given up meanwhile.
-                self.answer.set_result(run)
+                self.answer.set_result(row)
 
 
-class Watchers:
-    def __init__(self) -> None:
-        self._watches: dict[int, tuple[Watch, ...]] = {}
+class Watchers(Generic[Row]):
+    def __init__(self, load: Callable[[Snapshot, list[int]], list[Row]]) -> None:
+        self.load = load
+        self._watches: dict[int, tuple[Watch[Row], ...]] = {}
         self._lock = threading.Lock()
 
     def __bool__(self) -> bool:
         return bool(self._watches)
 
-    def add(self, watch: Watch) -> None:
+    def add(self, watch: Watch[Row]) -> None:
         with self._lock:
             self._watches[watch.number] = (*self._watches.get(watch.number, ()), watch)
 
-    def remove(self, watch: Watch) -> None:
+    def remove(self, watch: Watch[Row]) -> None:
         with self._lock:
             if others := tuple(each for each in self._watches.pop(watch.number) if each is not watch):
                 self._watches[watch.number] = others
 
-    def tell(self, runs: Iterable[RunRow], artifacts: Mapping[str, bytes]) -> None:
-        for run in runs:
-            for watch in self._watches.get(run.number, ()):
-                watch.offer(run, artifacts)
+    def tell(self, rows: Iterable[Row], artifacts: Mapping[str, bytes]) -> None:
+        for row in rows:
+            for watch in self._watches.get(row.number, ()):
+                watch.offer(row, artifacts)
 
     def refresh(self, database: Database) -> None:
-        """Look at the watched runs after another host has written."""
+        """Look at the watched rows after another host has written."""
         with self._lock:
             numbers = list(self._watches)
         if numbers:
             snapshot = Snapshot(database, database.begin_read(), 0)
             try:
-                runs = snapshot.runs(runs_by_number, numbers)
+                rows = self.load(snapshot, numbers)
             finally:
                 database.end()
-            self.tell(runs, {})
+            self.tell(rows, {})
 
     def fail(self, error: Exception) -> None:
         with self._lock:

@@ -14,8 +14,9 @@ from ..errors import RemitError
 from ..log import logger
 from .database import Contention, Database, StorageFault
 from .records import RunRow
-from .transaction import Transaction
-from .watchers import Watchers
+from .snapshot import runs_by_number
+from .transaction import Listeners, Transaction
+from .watchers import Row, Watchers
 
 BATCH_MAX = 1000
 POLL_SECONDS = 0.05
@@ -64,14 +65,16 @@ class Clock:
 
 
 class Writer:
-    def __init__(self, database: Database, clock: Clock, watchers: Watchers) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self.resident: Resident | None = None
+        self.listeners: Listeners = {}
         self.probe: Probe | None = None
         self.refusal: RemitError | None = None
         """Why it takes no more operations."""
         self._database = database
         self._clock = clock
-        self._watchers = watchers
+        self.run_watchers = Watchers[RunRow](lambda snapshot, numbers: snapshot.runs(runs_by_number, numbers))
+        self._watchers: list[Watchers[Any]] = [self.run_watchers]
         self._queue: deque[Operation] = deque()
         self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._turning = threading.Lock()
@@ -109,6 +112,11 @@ class Writer:
                 self._turning.release()
         self._bell.put(None)
 
+    def watch(self, watchers: Watchers[Row]) -> Watchers[Row]:
+        """Refresh these too when another host writes."""
+        self._watchers = [*self._watchers, watchers]
+        return watchers
+
     def raise_lasting_fault(self) -> None:
         if self._lasting_fault:
             raise self._lasting_fault
@@ -138,7 +146,7 @@ class Writer:
                     self._gather()
                     self._refuse(self._batch, refusal)
                 self._database.close()
-            self._watchers.fail(refusal)
+            self._fail_watchers(refusal)
 
     def _stop_dead(self) -> RemitError:
         crashed = RemitError("E_CRASHED", "This host's writer has stopped dead.", "Open a new host on the ledger.")
@@ -150,7 +158,7 @@ class Writer:
         if self._batch or self._queue or self.refusal:
             return 0
         if self.resident is None:
-            return POLL_SECONDS if self._watchers else None
+            return POLL_SECONDS if any(self._watchers) else None
         return min(POLL_SECONDS, self.resident.idle_seconds())
 
     def _gather(self) -> None:
@@ -177,7 +185,8 @@ class Writer:
         if self._database.changed():
             if self.resident:
                 self.resident.notice()
-            self._watchers.refresh(self._database)
+            for watchers in self._watchers:
+                watchers.refresh(self._database)
 
     def _commit_or_isolate(self) -> None:
         """An error in the batch's shared statements names no culprit, so each operation is then tried alone."""
@@ -212,7 +221,7 @@ class Writer:
 
     def _commit(self, resident: Resident | None, *, hopeful: bool) -> None:
         database = self._database
-        tx = Transaction(database, database.begin_write(), self._clock.ahead_ms)
+        tx = Transaction(database, database.begin_write(), self._clock.ahead_ms, self.listeners)
         try:
             known = resident.runs() if resident else ()
             numbers = [number for operation in self._batch for number in operation.runs]
@@ -220,8 +229,10 @@ class Writer:
             tx.assume(known)
             if (answers := self._apply(tx)) is None:
                 return
+            tx.catch_up()
             if resident:
                 resident.work(tx)
+                tx.catch_up()
             tx.flush()
             if self.probe:
                 self.probe("before", tx)
@@ -238,7 +249,7 @@ class Writer:
                 logger().error("a step after a commit failed", exc_info=error)
         for operation, (answer, error) in zip(batch, answers, strict=True):
             operation.answer.set_exception(error) if error else operation.answer.set_result(answer)
-        self._watchers.tell(tx.saved.values(), tx.artifacts)
+        self.run_watchers.tell(tx.saved.values(), tx.artifacts)
         if self._fault_since is not None and tx.writes:
             self._fault_since = self._lasting_fault = None
             logger().info("the ledger can be written again")
@@ -273,10 +284,14 @@ class Writer:
         mendable = isinstance(error, StorageFault) and not self.refusal
         if not mendable or lasted >= getattr(error, "patience", 0):
             self._refuse([each for each in self._batch if not (each.patient and mendable)], error)
-            self._watchers.fail(error)
+            self._fail_watchers(error)
             self._lasting_fault = error
         if not self.refusal:
             time.sleep(min(0.05 + lasted / 2, BACKOFF_SECONDS_MAX))
+
+    def _fail_watchers(self, error: Exception) -> None:
+        for watchers in self._watchers:
+            watchers.fail(error)
 
     def _refuse(self, operations: list[Operation], error: Exception) -> None:
         refused = {id(operation): operation for operation in operations}

@@ -65,11 +65,24 @@ class Start:
                 return run, False
         place = tx.new_run_number(), new_id(), workflow.id, workflow.digest, self.key, self.priority
         run = RunRow(*place, first_input=given, created_ms=tx.now_ms, input=ref, given=self.given)
-        draft = held.draft(tx, run, {})
-        draft.emit("run.started", input=draft.store(self.input))
-        proceed(draft)
-        held.save(tx, draft)
-        return draft.run, True
+        tx.store(self.input)
+        return _begin(tx, held, run), True
+
+
+def start_for_task(tx: Transaction, held: Definitions, task: int, digest: str, input: str) -> RunRow:
+    """Start a run of a definition that the ledger knows, on an input that it has stored."""
+    workflow = held.plan(tx, digest).workflow
+    return _begin(
+        tx, held, RunRow(tx.new_run_number(), new_id(), workflow, digest, None, 0, input, tx.now_ms, input, task=task)
+    )
+
+
+def _begin(tx: Transaction, held: Definitions, run: RunRow) -> RunRow:
+    draft = held.draft(tx, run, {})
+    draft.emit("run.started", input=run.input)
+    proceed(draft)
+    held.save(tx, draft)
+    return draft.run
 
 
 def new_id() -> str:
@@ -171,4 +184,4 @@ def _unfinished(workflow: Param, input: Param, given: Param) -> sa.ClauseElement
     going_on = (
         runs.c.ended_ms.is_(None) & runs.c.cancel.is_(None) & (sa.func.coalesce(runs.c.ending, "") != "cancelled")
     )
-    return sa.select(runs).where(runs.c.digest.in_(versions), going_on, same).limit(1)
+    return sa.select(runs).where(runs.c.digest.in_(versions), going_on, same, runs.c.task.is_(None)).limit(1)

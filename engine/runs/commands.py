@@ -84,6 +84,48 @@ def upgrade(draft: Draft, by: str, digest: str, keep: bool, input: Artifact | No
     change_input(draft, by, input) if input else _obey(draft)
 
 
+def supersede(draft: Draft, by: str, cleanup: bool = True) -> None:
+    """For a task: it has gone on without this run."""
+    run = draft.run
+    run.superseded = True
+    if run.ended_ms is None and not (cleanup and run.ending == "cancelled"):
+        cancel(draft, by, cleanup, ())
+
+
+def revive(draft: Draft, by: str, input: Artifact | None) -> None:
+    """For a task: set a stopped run going again, however it stopped, and with `input` in a new generation."""
+    run = draft.run
+    if input is None and run.status not in ("succeeded", "cancelled"):
+        retry(draft, by, ())
+        return
+    if input:
+        run.input, run.given = draft.store(input), None
+    run.ended_ms = None
+    start_over(draft, "repair" if input else "retry")
+    proceed(draft)
+
+
+def revive_under(draft: Draft, by: str, digest: str, keep: bool, afresh: bool) -> None:
+    """For a task: upgrade a run, however it has ended, so that the new contract judges it."""
+    run = draft.run
+    if run.status in ("succeeded", "cancelled"):
+        # A run that ended early cannot be taken up where it stopped.
+        whole = run.status == "succeeded" and all(
+            node.id in draft.steps for node in draft.plan.nodes if node.on == "success"
+        )
+        run.status, run.ended_ms, run.ending, run.result = "queued", None, None, None
+        if afresh or not whole:
+            start_over(draft, "upgrade")
+    upgrade(draft, by, digest, keep, None)
+
+
+def require_no_task(draft: Draft, verb: str) -> None:
+    """Only its dispatcher revives a task's run, or gives it an input."""
+    if task := draft.run.task:
+        message = f"Run {draft.run.id} belongs to task {task}, and cannot be {verb} by itself."
+        raise RemitError("E_OWNED", message, f"`remit task show {task}` says what moves it.")
+
+
 def _revive(draft: Draft) -> None:
     run = draft.run
     run.ended_ms = None

@@ -1,5 +1,7 @@
 """Tell, before a deploy, which unfinished runs its code could not serve."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from ..ledger.records import RunRow
@@ -43,15 +45,26 @@ class Unsettled(View):
     effect_id: str
 
 
+class BoundTask(View):
+    """A task whose current stage is bound to a definition that is not held."""
+
+    task_id: int
+    workflow: str
+    digest: str
+    changes: str
+
+
 class Check(View):
     ok: bool
     code: str | None
     definitions: list[Needed]
     undrained: list[Undrained]
     unsettled: list[Unsettled]
+    tasks: list[BoundTask]
 
 
-def check(snapshot: Snapshot, held: Definitions) -> Check:
+def check(snapshot: Snapshot, held: Definitions, bound: Iterable[tuple[int, str]] = ()) -> Check:
+    """`bound` gives tasks, each with the digest that it needs."""
     newest = held.newest_held()
     needed: list[Needed] = []
     for digest, count in snapshot.rows(_open_counts, list(newest)):
@@ -68,13 +81,21 @@ def check(snapshot: Snapshot, held: Definitions) -> Check:
             )
         )
     busy = snapshot.runs(_busy, [each.digest for each in needed])
-    ok = all(each.held for each in needed)
+    plans = [(task, held.plan(snapshot, digest)) for task, digest in bound if digest not in held.held]
+    tasks = [
+        BoundTask(
+            task_id=task, workflow=old.workflow, digest=old.digest, changes=old.differences(newest[old.workflow].plan)
+        )
+        for task, old in plans
+    ]
+    ok = all(each.held for each in needed) and not tasks
     return Check(
         ok=ok,
         code=None if ok else "WORKFLOW_CUTOVER_ACTIVE_REFERENCES",
         definitions=sorted(needed, key=lambda each: (each.workflow, each.held, each.digest)),
         undrained=[Undrained(**_place(run)) for run in busy if run.worker or run.processes],
         unsettled=[Unsettled(**_place(run), effect_id=run.errand or "") for run in busy if run.unsettled],
+        tasks=tasks,
     )
 
 

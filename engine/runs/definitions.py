@@ -17,6 +17,7 @@ from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
 from .draft import Draft
 from .errands import Errands
+from .following import Follower, phase
 from .leases import Workers
 
 _PUT = insert(definitions, ("digest", "workflow", "plan", "target", "seen_ms"), on_conflict="replace")
@@ -24,7 +25,8 @@ _PUT = insert(definitions, ("digest", "workflow", "plan", "target", "seen_ms"), 
 
 class Definitions:
     errands: Errands
-    """Set by the host as it opens."""
+    follower: Follower
+    """The host sets both as it opens."""
 
     def __init__(self) -> None:
         self.held: Mapping[str, Workflow] = {}
@@ -102,6 +104,8 @@ class Definitions:
         for artifact in draft.artifacts:
             tx.store(artifact)
         tx.save(run, draft.new_steps, draft.events)
+        if run.task and phase(run) != phase(draft.before):
+            tx.tell("task", run.task)
 
 
 @Statement

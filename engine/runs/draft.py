@@ -10,6 +10,7 @@ from ..outcomes import Problem, Reason
 
 class Draft:
     def __init__(self, run: RunRow, steps: Mapping[str, Step], plans: Callable[[str], Plan], now_ms: int) -> None:
+        self.before = run
         self.run = run.copy()
         self.steps = dict(steps)
         self.plans = plans

@@ -52,8 +52,8 @@ class Run(Generic[Out]):
     async def result(self, timeout: float | None = None) -> Out:
         """The typed result. Raises `RunFailed`, `RunCancelled`, `RunBlocked`, or `TimeoutError` if it is not there."""
         async with asyncio.timeout(timeout):
-            watch = Watch(self.number, lambda run: run.status not in ("queued", "running"))
-            run = await self._ledger.wait(watch)
+            watch = Watch[RunRow](self.number, lambda run: run.status not in ("queued", "running"))
+            run = await self._ledger.wait(watch, self._ledger.writer.run_watchers)
             if not _is_over(run):
                 state = await self._view(run, brief=True)
                 waits = state.reason or state.status
@@ -62,7 +62,7 @@ class Run(Generic[Out]):
         if run.status != "succeeded":
             stop = {"failed": RunFailed, "cancelled": RunCancelled}.get(run.status, RunBlocked)
             raise stop(await self._view(run))
-        body = watch.result or await self._body(run.result)
+        body = watch.artifacts.get(run.result or "") or await self._body(run.result)
         workflow = self._definitions.held.get(run.digest)
         return workflow.read_result(body) if workflow else parse(body)
 
@@ -102,7 +102,7 @@ class Run(Generic[Out]):
             run, rows = await self._ledger.read(
                 lambda snapshot, after=after: (snapshot.run(self.number), snapshot.rows(_events, self.number, after))
             )
-            for seq, _, at_ms, kind, generation, node, attempt, data in rows:
+            for seq, _, at_ms, kind, generation, node, attempt, data, _ in rows:
                 after = seq
                 if node != RESULT or kind not in ("node.started", "node.succeeded"):
                     yield Event(
@@ -140,7 +140,13 @@ class Run(Generic[Out]):
             if state == "alive":
                 raise RemitError("E_UNDRAINED", f"{family} is still running.", "End it, then retry the run.")
         damaged = await self._ledger.read(partial(damaged_outputs, draft))
-        return await self._command(["retry"], partial(commands.retry, damaged=damaged), audit)
+
+        def change(draft: Draft, by: str) -> None:
+            if draft.run.ended_ms:
+                commands.require_no_task(draft, "retried")
+            commands.retry(draft, by, damaged)
+
+        return await self._command(["retry"], change, audit)
 
     async def change_input(self, value: object, **audit: Unpack[Audit]) -> RunState:
         """Replace the whole input, and start a new generation from the first node once the one in flight is drained."""
@@ -150,7 +156,11 @@ class Run(Generic[Out]):
         artifact = (
             checked(what, workflow.input, value) if workflow else checked_by_schema(what, plan.input_schema, value)
         )
-        change = partial(commands.change_input, input=artifact, unchecked=workflow is None)
+
+        def change(draft: Draft, by: str) -> None:
+            commands.require_no_task(draft, "given a new input")
+            commands.change_input(draft, by, artifact, unchecked=workflow is None)
+
         return await self._command(["change_input", artifact.ref], change, audit)
 
     async def upgrade(
@@ -200,7 +210,7 @@ class Run(Generic[Out]):
         return self._definitions.current(snapshot, self.number)
 
     async def _wait(self, wanted: Callable[[RunRow], bool]) -> RunRow:
-        return await self._ledger.wait(Watch(self.number, wanted))
+        return await self._ledger.wait(Watch(self.number, wanted), self._ledger.writer.run_watchers)
 
     async def _body(self, ref: str | None) -> bytes:
         return (await self._ledger.read(lambda snapshot: snapshot.artifact(ref))).body if ref else b"null"

@@ -57,6 +57,7 @@ class RunState(View):
     version: str
     digest: str
     key: str | None
+    task_id: int | None
     priority: int
     status: Status
     reason: Reason | None

@@ -14,6 +14,8 @@ from .state import Upgrade
 
 
 def upgrade(draft: Draft, by: str, plan: Plan, keep: bool, input: Artifact | None) -> Upgrade:
+    if input or draft.run.ended_ms or (draft.plan.has_contract and not plan.has_contract):
+        commands.require_no_task(draft, "upgraded so")
     old, before = draft.plan, draft.steps.copy()
     commands.upgrade(draft, by, plan.digest, keep, input)
     after = draft

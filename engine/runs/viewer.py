@@ -46,12 +46,33 @@ class Viewer:
         refs = {ref for run in runs for ref in (run.input, run.result, *_evidence(run.problem))}
         for step in (step for each in steps.values() for step in each.values()):
             refs.update((step.output, *parse(step.evidence or "[]"), *_evidence(step.problem)))
-        self._load([ref for ref in refs if ref])
+        self.load([ref for ref in refs if ref])
         return [self._state(run, steps[run.number]) for run in runs]
+
+    def value(self, ref: str | None) -> Any:
+        """One that has been loaded; None if it is too large or damaged."""
+        return self._values.get(ref)
 
     def next(self, run: RunRow) -> str | None:
         """The command that moves the run, if it needs one or one would hasten it."""
-        return (words := self._next_words(run)) and f"remit {words}{self._ledger_option}"
+        return (words := self._next_words(run)) and self.command(words, run.workflow)
+
+    def command(self, words: str, workflow: str | None = None) -> str:
+        """`{target}` in the words stands for the workflow's code."""
+        if workflow and "{target}" in words:
+            target = self.newest(workflow)[1]
+            words = words.replace("{target}", quote(nearby(target)) if target else "TARGET")
+        return f"remit {words}{self._ledger_option}"
+
+    def newest(self, workflow: str) -> tuple[str, str | None]:
+        if workflow not in self._newest:
+            self._newest[workflow] = self._snapshot.rows(newest_definition, workflow)[0]
+        return self._newest[workflow]
+
+    def is_held(self, workflow: str, digest: str | None) -> bool:
+        """Whether a live worker holds that version or, without one, the newest."""
+        wanted = digest or self.newest(workflow)[0]
+        return any(wanted in lease.digests for lease in self._workers.alive.values())
 
     def _next_words(self, run: RunRow) -> str | None:
         if run.ended_ms is not None:
@@ -60,21 +81,18 @@ class Viewer:
             return f"resume {run.id}"
         if not self._worker_gone(run) if run.worker else run.status == "queued" and self._workers.serve(run):
             return f"show {run.id}" if run.reason else None
-        if run.workflow not in self._newest:
-            self._newest[run.workflow] = self._snapshot.rows(newest_definition, run.workflow)[0]
-        digest, target = self._newest[run.workflow]
-        target = quote(nearby(target)) if target else "TARGET"
+        digest, _ = self.newest(run.workflow)
         if run.problem and (words := Problem.parse(run.problem).next) and (run.for_person or self._tended(run, digest)):
-            return words.replace("{target}", target)
+            return words
         if run.unsettled and run.reason != "drain":
-            return f"worker {target} --until-idle"
+            return "worker {target} --until-idle"
         if run.reason == "recovery" and self._needs_input(run):
             return f"cancel {run.id}" if run.ending else f"change-input {run.id} --input @FILE"
         if run.reason == "drain" and not run.worker:
             return f"retry {run.id}"
         if digest != (run.next_digest or run.digest) and not self._workers.serve(run):
-            return f"upgrade {target} {run.id}"
-        return f"retry {run.id}" if run.reason in ("retry", "recovery") else f"worker {target} --until-idle"
+            return f"upgrade {{target}} {f'--task {run.task}' if run.task else run.id}"
+        return f"retry {run.id}" if run.reason in ("retry", "recovery") else "worker {target} --until-idle"
 
     def _tended(self, run: RunRow, newest: str) -> bool:
         return self._workers.serve(run) or self._workers.serve(replace(run, digest=newest))
@@ -93,7 +111,7 @@ class Viewer:
     def _ledger_option(self) -> str:
         return self._snapshot.database.location.option()
 
-    def _load(self, refs: list[str]) -> None:
+    def load(self, refs: list[str]) -> None:
         bodies = dict(self._snapshot.rows(_small_bodies, self._bytes_max, refs))
         for ref in refs:
             try:
@@ -118,6 +136,7 @@ class Viewer:
             version=plan.version,
             digest=run.digest,
             key=run.key,
+            task_id=run.task,
             priority=run.priority,
             status=run.status,
             reason=run.reason if run.status == "waiting" else None,
@@ -171,9 +190,11 @@ class Viewer:
         }
 
     def _error(self, text: str | None) -> RunError | None:
-        if text is None:
+        return self.error(Problem.parse(text) if text else None)
+
+    def error(self, problem: Problem | None) -> RunError | None:
+        if problem is None:
             return None
-        problem = Problem.parse(text)
         return RunError(
             code=problem.code,
             message=problem.message,

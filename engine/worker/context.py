@@ -31,7 +31,7 @@ class Context(Generic[Deps]):
         self._activity = activity
         self.deps = cast("Deps", activity.site.deps)
         self.run_id = activity.run.id
-        self.task_id: str | None = None
+        self.task_id = activity.run.task
         self.generation = activity.run.generation
         self.attempt = activity.run.attempts
         """Counts this node's attempts from 1, those lost in a crash included."""

@@ -101,6 +101,9 @@ class Controller:
             watch(tx, self._site, lease, settled, stopping=self._stopping)
             round.survey = Survey() if self._stopping else Upkeep(tx, self._held, lease).run()
             round.queued = set(round.survey.queued)
+            if not self._stopping:
+                self._held.follower.look(tx)
+        tx.catch_up()  # So that the runs which tasks start are claimed in this commit.
         round.queued.update(run.digest for run in tx.saved.values() if run.status == "queued" and lease.covers(run))
         if round.queued and not self._stopping:
             self._claim(tx, lease)
@@ -109,7 +112,7 @@ class Controller:
 
     def admit_run(self, number: int) -> None:
         """Execute this run too, if only some are executed."""
-        if self.only_runs is not None:
+        if self.only_runs is not None and number not in self.only_runs:
             self.only_runs |= {number}
             self.notice()
 
@@ -124,7 +127,10 @@ class Controller:
         await self.look()
         if self.active or self._ending_leftovers or self._cut_short:
             return False
-        return not await self._ledger.read(lambda snapshot: is_going_on(snapshot, self._held, self._lease))
+        held = self._held
+        return not await self._ledger.read(
+            lambda at: held.follower.is_going_on(at) or is_going_on(at, held, self._lease)
+        )
 
     def drain(self, grace_seconds: float) -> None:
         """Start nothing more, let the attempts in flight finish for that long, then halt them. It blocks."""

@@ -33,14 +33,15 @@ COMMANDS = {
         "resolve": ("effects", "Say what became of an unknown outcome."),
         "fence": ("effects", "Stop all sending, or that of some adapters; or lift a fence."),
     },
-    "Task board": {
+    "Tasks": {
+        "task": ("task", "Open owned tasks, and see them through."),
         "board": ("board", "Read the task board, and give verdicts."),
         "mcp": ("mcp", "Serve the task board to one MCP client, over standard input and output."),
     },
     "Deploy": {
         "workflows": ("deploying", "List a target's workflows, or the built-in ones."),
         "check": ("deploying", "Tell which unfinished runs the target's code would strand."),
-        "upgrade": ("deploying", "Move runs to the target's code, and go on."),
+        "upgrade": ("upgrading", "Move runs and tasks to the target's code, and go on."),
         "init": ("deploying", "Create a ledger."),
     },
 }

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from typing import Any
 
 from rich.console import Group
@@ -17,16 +17,16 @@ from ...delivery import Allow, allow
 from ...delivery.authorization import allowing
 from ...engine import RemitError, Run, RunState
 from ...engine.threads import in_thread
+from ...owner import Task, TaskState
 from ..host import Host
 from .effect_lines import effect_detail
-from .lines import progress_line
+from .lines import brief, progress_line
+from .task_lines import task_progress_line
 from .terminal import DONE, REFUSED, WAITING, Terminal
 from .timeline import timeline
 
 _REFRESH_SECONDS = 0.1
 _EXIT_SECONDS = 5.0
-# The log tells of errors and waits.
-_TOLD = ("node.started", "node.succeeded", "node.skipped", "node.kept", "node.interrupted", "node.stopped", "effect.")
 
 
 class Foreground:
@@ -51,7 +51,7 @@ class Foreground:
 
     async def drive(self, runs: Sequence[Run]) -> list[RunState]:
         """Execute these runs and no others, until each has settled."""
-        tellers = [] if len(runs) == 1 and sys.stderr.isatty() else [_Teller(run) for run in runs]
+        tellers = [] if len(runs) == 1 and sys.stderr.isatty() else [_Teller(run.events, progress_line) for run in runs]
         for teller in tellers:
             await teller.tell(follow=False, aloud=False)
         if controller := (await self.host.assembly()).controller:
@@ -60,36 +60,53 @@ class Foreground:
         await self.until_signal(self._see_through(runs, tellers))
         return [await run.state() for run in runs]
 
-    def status(self, states: Sequence[RunState]) -> int:
+    async def drive_task(self, task: Task) -> TaskState:
+        """Execute this task's runs and chores, and no others, until it has settled."""
+        await self.until_signal(self._see_task_through(task))
+        return await task.state()
+
+    def status(self, states: Sequence[RunState | TaskState]) -> int:
         found = {state.status for state in states}
-        if found <= {"succeeded"}:
+        if found <= {"succeeded", "accepted"}:
             return DONE
         return REFUSED if found & {"failed", "cancelled"} else 128 + self.signal if self.signal else WAITING
 
-    async def _see_through(self, runs: Sequence[Run], tellers: Sequence["_Teller"]) -> None:
+    async def _see_task_through(self, task: Task) -> None:
+        teller = _Teller(task.events, task_progress_line)
+        await teller.tell(follow=False, aloud=False)
+        await (await self.host.assembly()).dispatcher.take_on(task.id)
         while True:
-            await _follow(runs, tellers)
-            await self.host.work(until_idle=True)  # Whoever is to be told of an approval.
-            if not any([await self._offer_approval(await run.state(brief=True)) for run in runs]):
+            await _follow([task], [teller.tell(follow=True)], [teller])
+            await self.host.work(until_idle=True)
+            state = await task.state()
+            stage = next((stage for stage in state.stages if stage.status != "accepted"), None)
+            if stage and state.reason == "confirmation":
+                if not await _asked([f"Stage {stage.name} would start with {brief(stage.input, 2000)}"], "Confirm"):
+                    return
+                await task.confirm(stage.id)
+            elif not (stage and stage.run_id and await self._offer_approval(await self.host.run(stage.run_id))):
                 return
 
-    async def _offer_approval(self, state: RunState) -> bool:
+    async def _see_through(self, runs: Sequence[Run], tellers: Sequence["_Teller"]) -> None:
+        while True:
+            await _follow(runs, [each.tell(follow=True) for each in tellers] or [_show_live(runs[0])], tellers)
+            await self.host.work(until_idle=True)  # Whoever is to be told of an approval.
+            if not any([await self._offer_approval(run) for run in runs]):
+                return
+
+    async def _offer_approval(self, run: Run) -> bool:
         """True if the run may have moved."""
+        state = await run.state(brief=True)
         if state.reason != "approval" or not state.effect_id:
             return False
-        effect, terminal = await self.host.effects.get(state.effect_id), Terminal.current
-        if effect.earlier or not isinstance(self._allowed(effect), Allow):
-            if terminal.as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
-                return False
-            terminal.note("\n".join(effect_detail(effect)))
-            print("Approve it? [y/N] ", end="", file=sys.stderr, flush=True)
-            # Not `input`, whose lock on the stream would abort an exit that comes while it waits.
-            if (await in_thread(lambda: os.read(sys.stdin.fileno(), 1024))).strip().lower() not in (b"y", b"yes"):
-                return False
+        effect = await self.host.effects.get(state.effect_id)
+        allowed = not effect.earlier and isinstance(self._allowed(effect), Allow)
+        if not (allowed or await _asked(effect_detail(effect), "Approve")):
+            return False
         try:
             await self.host.effects.approve(effect.id)
         except RemitError as error:  # Decided by another, or expired, meanwhile.
-            terminal.note(error.message)
+            Terminal.current.note(error.message)
         return True
 
     async def _main(self, work: Callable[[], Coroutine[Any, Any, int]]) -> int:
@@ -125,25 +142,38 @@ class Foreground:
         os._exit(128 + (self.signal or 0))
 
 
-class _Teller:
-    """Prints what happens to a run from now on."""
+async def _asked(lines: Sequence[str], verb: str) -> bool:
+    """Whether a person at a terminal says yes."""
+    terminal = Terminal.current
+    if terminal.as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    terminal.note("\n".join(lines))
+    print(f"{verb} it? [y/N] ", end="", file=sys.stderr, flush=True)
+    # Not `input`, whose lock on the stream would abort an exit that comes while it waits.
+    return (await in_thread(lambda: os.read(sys.stdin.fileno(), 1024))).strip().lower() in (b"y", b"yes")
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+
+class _Teller:
+    """Prints the events of a run or a task from now on."""
+
+    def __init__(self, events: Callable[..., AsyncIterator[Any]], line: Callable[[Any], str | None]) -> None:
+        self._events = events
+        self._line = line
         self._seen = 0
 
     async def tell(self, *, follow: bool, aloud: bool = True) -> None:
-        async for event in self._run.events(after=self._seen, follow=follow):
+        async for event in self._events(after=self._seen, follow=follow):
             self._seen = event.seq
-            if aloud and event.kind.startswith(_TOLD):
-                Terminal.current.note(progress_line(event))
+            if aloud and (line := self._line(event)):
+                Terminal.current.note(line)
 
 
-async def _follow(runs: Sequence[Run], tellers: Sequence[_Teller]) -> None:
-    views = [teller.tell(follow=True) for teller in tellers] or [_show_live(run) for run in runs]
+async def _follow(
+    subjects: Sequence[Run | Task], views: Sequence[Coroutine[Any, Any, None]], tellers: Sequence[_Teller]
+) -> None:
     tasks = [asyncio.ensure_future(view) for view in views]
     try:
-        await asyncio.gather(*(run.settled() for run in runs))
+        await asyncio.gather(*(subject.settled() for subject in subjects))
     finally:
         for task in tasks:
             task.cancel()

@@ -25,7 +25,9 @@ def standing(state: RunState) -> str:
     return f"{words} ({' and '.join(state.requested)} requested)" if state.requested else words
 
 
-def progress_line(event: Event) -> str:
+def progress_line(event: Event) -> str | None:
+    if not event.kind.startswith(("node.", "effect.")) or event.kind in ("node.failed", "node.errored"):
+        return None  # The log tells of errors and waits.
     attempt = f" (attempt {event.attempt})" if (event.attempt or 0) > 1 else ""
     cause = f": {event.data['cause']}" if "cause" in event.data else ""
     what = event.kind.removeprefix("node.").replace(".", " ")

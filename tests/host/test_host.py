@@ -15,9 +15,10 @@ import remit.delivery
 import remit.engine
 import remit.host
 import remit.host.testing
+import remit.owner
 from remit.engine import Failure, RunFailed, Workflow
 from remit.host import BlockingHost, Host
-from remit.host.blocking import BlockingEffects
+from remit.host.blocking import BlockingEffects, BlockingTask
 from support import Gate, kinds, refused, sql, until
 
 
@@ -39,7 +40,7 @@ def doubling():
 
 
 def test_public_names_exist():
-    for module in remit.engine, remit.delivery, remit.host, remit.host.testing:
+    for module in remit.engine, remit.delivery, remit.owner, remit.host, remit.host.testing:
         assert [name for name in module.__all__ if hasattr(module, name)] == module.__all__
 
 
@@ -185,7 +186,8 @@ def test_blocking_twins_leave_out_no_call():
 
     assert calls(remit.engine.Run) == calls(remit.host.BlockingRun)
     assert calls(remit.delivery.Effects) == calls(BlockingEffects)
-    assert calls(Host) - calls(BlockingHost) == {"assembly", "submit"}
+    assert calls(Host) - calls(BlockingHost) == {"assembly", "submit", "submit_task"}
+    assert calls(remit.owner.Task) == calls(BlockingTask)
 
 
 async def test_blocking_host_works_inside_a_running_loop_as_in_a_notebook(ledger):

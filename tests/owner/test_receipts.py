@@ -90,7 +90,7 @@ async def test_command_runs_only_on_the_authorizers_allow(team):
     team.host.settings.authorize = later
     assert (await team.ann.verify(id, "touch ran")).passed
     (effect,) = asked
-    assert (effect.adapter, effect.task_id) == ("board.verify", str(id))
+    assert (effect.adapter, effect.task_id) == ("board.verify", id)
     assert {"command": "touch ran", "cwd": str(team.workspace), "timeout": 60}.items() <= effect.request.items()
 
 

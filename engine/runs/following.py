@@ -1,0 +1,18 @@
+"""To the engine, a task is a label on its runs. A transaction tells of the task when one of those changes `phase`."""
+
+from typing import Protocol
+
+from ..ledger.records import RunRow
+from ..ledger.snapshot import Snapshot
+from ..ledger.transaction import Transaction
+
+
+class Follower(Protocol):
+    def look(self, tx: Transaction) -> None:
+        """Called in each round of a worker's upkeep."""
+
+    def is_going_on(self, snapshot: Snapshot) -> bool: ...
+
+
+def phase(run: RunRow) -> object:
+    return run.ended_ms, run.for_person and run.reason, run.status == "paused", run.digest, run.generation

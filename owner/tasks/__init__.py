@@ -1,0 +1,1 @@
+"""Owned tasks: stages that contracts judge, an owner that proposes, and the dispatcher that admits."""

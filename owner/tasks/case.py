@@ -1,0 +1,82 @@
+"""An owned task under the board's lock, in one transaction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+
+from ...engine.artifacts import as_text
+from ...engine.errors import RemitError
+from ...engine.ledger.database import StorageFault
+from ...engine.ledger.schema import events
+from ...engine.ledger.sql import insert
+from ...engine.ledger.transaction import Transaction
+from ...engine.outcomes import Problem
+from ...engine.redaction import storable
+from ...engine.runs.definitions import Definitions
+from ...engine.runs.draft import Draft
+from ..caller import Steward
+from .dossier import OWNED_COLUMNS, Dossier, Halt, OwnedRow, StageRecord, owned, owned_rows, owned_values
+
+_PUT = insert(owned, OWNED_COLUMNS, on_conflict="replace")
+_ADD_EVENT = insert(events, ("task", "run", "at_ms", "kind", "generation", "data"))
+_encode = msgspec.json.Encoder().encode
+
+
+@dataclass
+class Case:
+    tx: Transaction
+    held: Definitions
+    row: OwnedRow
+    dossier: Dossier
+
+    @classmethod
+    def of(cls, tx: Transaction, held: Definitions, id: int) -> Self:
+        tx.exclude_others()
+        (row,) = owned_rows(tx, [id])
+        return cls(tx, held, row, row.read_dossier())
+
+    @property
+    def id(self) -> int:
+        return self.row.number
+
+    @property
+    def steward(self) -> Steward:
+        return Steward(self.row.scope, "dispatcher", lead=True)
+
+    def emit(self, kind: str, stage: StageRecord | None = None, /, **data: object) -> None:
+        """Each event is a revision, so a decision that rests on the current revision has seen the latest event."""
+        self.row.revision += 1
+        facts = {"revision": self.row.revision, "stage": stage and stage.name, **data}
+        text = as_text({name: value for name, value in facts.items() if value not in (None, "")})
+        run = self.tx.run(stage.run) if stage and stage.run and kind.startswith("workflow.") else None
+        self.tx.queue(
+            _ADD_EVENT, (self.id, run and run.number, self.tx.now_ms, kind, run.generation if run else 1, text)
+        )
+
+    def halt(self, halt: Halt) -> None:
+        self.dossier.halt, self.dossier.admitted = halt, None
+        self.emit("task.waiting", reason=halt.reason, code=halt.problem.code, message=halt.problem.message)
+
+    def block(self, code: str, message: str, command: str | None = None) -> None:
+        """By default, a resume asks the contract or the owner again."""
+        self.halt(Halt("blocked", Problem(code, storable(message), next=command or f"task resume {self.id}")))
+
+    def attempt(self, change: "Callable[[Case], object]") -> None:
+        """For a change that nobody is waiting to hear refused: the task stops with the refusal."""
+        try:
+            change(self)
+        except StorageFault:
+            raise
+        except RemitError as error:
+            self.block(error.code, f"{error.message} {error.hint}")
+
+    def command(self, run: int, change: Callable[[Draft], object]) -> None:
+        draft = self.held.current(self.tx, run)
+        change(draft)
+        self.held.save(self.tx, draft)
+
+    def save(self) -> None:
+        self.row.dossier = _encode(self.dossier).decode()
+        self.tx.queue(_PUT, owned_values(self.row))

@@ -1,0 +1,183 @@
+"""What the ledger keeps of an owned task beside the board: its requirement, its plan's order and its bindings."""
+
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any, Literal
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Table, Text
+
+from ...engine.ledger.schema import index, metadata, required
+from ...engine.ledger.snapshot import Snapshot
+from ...engine.ledger.sql import Param, Statement, among
+from ...engine.outcomes import Problem
+
+RULES, MANUAL = "rules", "manual"
+Chore = Literal["bind", "judge", "repair"]
+"""The dispatcher's work that needs a contract's code."""
+
+owned = Table(
+    "remit_owned",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", Text),
+    required("scope"),
+    required("revision", BigInteger),
+    required("closed", Boolean),
+    required("at_rest", Boolean),
+    Column("reason", Text),
+    Column("behind", BigInteger),
+    Column("chore", Text),
+    Column("workflow", Text),
+    Column("digest", Text),
+    required("dossier"),
+    CheckConstraint("chore IS NULL OR workflow IS NOT NULL", name="chore_needs_a_workflow"),
+    index("remit_owned_key", "key", unique=True, where="key IS NOT NULL"),
+    index("remit_owned_chores", "workflow", "at_rest", "number", where="chore IS NOT NULL"),
+    index("remit_owned_bound", "digest", where="digest IS NOT NULL"),
+    index("remit_owned_closed", "closed", "number"),
+)
+
+
+@dataclass(slots=True)
+class Proof:
+    """A fact on the board, and the artifact that it points to."""
+
+    fact: int
+    node: str
+    ref: str
+
+
+@dataclass(slots=True)
+class Question:
+    text: str
+    missing: list[str]
+    revision: int = 0
+
+
+@dataclass(slots=True)
+class Answer:
+    question: str
+    value: str
+    by: str
+    stage: int | None
+
+
+@dataclass(slots=True)
+class StageRecord:
+    id: int
+    name: str
+    workflow: str
+    proves: list[str]
+    confirm: bool
+
+    # Bound when its turn comes.
+    digest: str | None = None
+    input: str | None = None
+    confirmed_by: str | None = None
+    run: int | None = None
+    run_id: str | None = None
+
+    # The stop that its run has come to, and what the contract made of it.
+    stop: str | None = None
+    judged: bool = False
+    failure: Problem | None = None
+    offer: str | None = None
+    offers_retry: bool = False
+    question: Question | None = None
+    blockers: list[int] = field(default_factory=list[int])
+    """Those that a retry or a repair resolves."""
+    repairs: int = 0
+    repairs_max: int = 0
+    retries: int = 0
+
+    # Set while the board has it accepted.
+    proofs: list[Proof] = field(default_factory=list[Proof])
+    result: str | None = None
+
+
+@dataclass(slots=True)
+class Halt:
+    """The task waits for a person, whom `problem.next` tells what to type."""
+
+    reason: Literal["input", "blocked", "wait"]
+    problem: Problem
+
+
+@dataclass(slots=True)
+class Dossier:
+    title: str
+    requirement: str
+    opened_with: list[str]
+    items: list[str]
+    owner: str
+    permitted: list[str]
+    stages: list[StageRecord] = field(default_factory=list[StageRecord])
+
+    paused: bool = False
+    halt: Halt | None = None
+    question: Question | None = None
+    answers: list[Answer] = field(default_factory=list[Answer])
+    admitted: Literal["bind", "repair"] | None = None
+    """A decision that waits for its contract's code."""
+    note: str = ""
+    retiring: list[int] = field(default_factory=list[int])
+    """Runs that are no longer wanted, and must end before anything else starts."""
+
+    review: int | None = None
+    review_revision: int = 0
+    refusal: Problem | None = None
+    refusals: int = 0
+    decisions: int = 0
+
+    @property
+    def current(self) -> StageRecord | None:
+        """The first stage that is not accepted."""
+        return next((stage for stage in self.stages if not stage.proofs), None)
+
+    def proofs_of(self, item: str) -> list[tuple[StageRecord, Proof]]:
+        return [(stage, proof) for stage in self.stages if item in stage.proves for proof in stage.proofs]
+
+    def open_runs(self) -> list[int]:
+        stage = self.current
+        return [number for number in (*self.retiring, self.review, stage and stage.run) if number]
+
+
+_decode = msgspec.json.Decoder(Dossier).decode
+
+
+@dataclass(slots=True)
+class OwnedRow:
+    number: int
+    """The task's id on the board."""
+    key: str | None
+    scope: str
+    revision: int = 0
+    """Counts its events."""
+    closed: bool = False
+    at_rest: bool = False
+    reason: str | None = None
+    behind: int | None = None
+    """The run that it waits for."""
+    chore: Chore | None = None
+    workflow: str | None = None
+    digest: str | None = None
+    """The workflow of its current stage, and the definition that the stage is bound to."""
+    dossier: str = ""
+
+    def read_dossier(self) -> Dossier:
+        return _decode(self.dossier)
+
+
+OWNED_COLUMNS = tuple(each.name for each in fields(OwnedRow))
+owned_values: "attrgetter[tuple[Any, ...]]" = attrgetter(*OWNED_COLUMNS)
+
+
+def owned_rows(snapshot: Snapshot, numbers: list[int]) -> list[OwnedRow]:
+    return [OwnedRow(*row) for row in snapshot.rows(_by_number, numbers)]
+
+
+@Statement
+def _by_number(numbers: Param) -> sa.ClauseElement:
+    return sa.select(owned).where(among(owned.c.number, numbers))

@@ -1,0 +1,70 @@
+"""Check a plan, and change one."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...engine.errors import RemitError, bad_input
+from ...engine.limits import checked_id
+from ...engine.runs import commands
+from ...engine.runs.definitions import newest_definition
+from . import minutes
+from .case import Case
+from .decisions import Stage
+from .dossier import StageRecord
+
+STAGES_MAX = 64
+
+
+def no_contract(workflow: str) -> RemitError:
+    message = f"Workflow `{workflow}` has no contract, so nothing could say when a stage of it is done."
+    return RemitError("WORKFLOW_OWNER_CONTRACT_UNAVAILABLE", message, "Give it one: `Workflow(..., contract=...)`.")
+
+
+def check_stages(case: Case, stages: Sequence[Stage], kept: int) -> None:
+    dossier = case.dossier
+    if kept + len(stages) > STAGES_MAX:
+        raise bad_input(f"A plan has at most {STAGES_MAX} stages.", "Split the task.")
+    for stage in stages:
+        workflow = str(stage.workflow)
+        if workflow not in dossier.permitted:
+            hint = f"It may use {', '.join(dossier.permitted) or 'none'}."
+            raise RemitError("E_NOT_PERMITTED", f"This task may not use the workflow {workflow!r:.140}.", hint)
+        if not (newest := case.tx.rows(newest_definition, workflow)):
+            raise RemitError("E_NOT_FOUND", f"No host has had a workflow `{workflow}`.", "List it in a host first.")
+        if not case.held.plan(case.tx, newest[0][0]).has_contract:
+            raise no_contract(workflow)
+        if strays := [item for item in stage.proves if item not in dossier.items]:
+            message = f"Stage `{workflow}` proves {strays[0]!r:.140}, which is not an acceptance item."
+            raise bad_input(message, f"The items are {dossier.items}.")
+        if stage.name is not None:
+            checked_id("a stage's name", stage.name)
+
+
+def extend(case: Case, stages: Sequence[Stage]) -> None:
+    records = case.dossier.stages
+    for stage in stages:
+        base, taken = stage.name or str(stage.workflow), {record.name for record in records}
+        name = next(name for n in range(1, STAGES_MAX + 2) if (name := f"{base}-{n}" if n > 1 else base) not in taken)
+        id = minutes.open_stage(case, name)
+        records.append(StageRecord(id, name, str(stage.workflow), list(stage.proves), bool(stage.confirm)))
+
+
+def void_from(case: Case, position: int, why: str, by: str) -> list[Stage]:
+    """Take the stages from there on out of the plan, with their proofs and runs. Gives them as they were planned."""
+    dossier = case.dossier
+    voided, dossier.stages = dossier.stages[position:], dossier.stages[:position]
+    for stage in voided:
+        minutes.void(case, stage, why)
+        if stage.run:
+            case.command(stage.run, partial(commands.supersede, by=by))
+            dossier.retiring.append(stage.run)
+    dossier.admitted = None
+    return [Stage(stage.workflow, stage.proves, stage.confirm, stage.name) for stage in voided]
+
+
+def redo_from(case: Case, position: int, why: str, by: str) -> list[str]:
+    """Plan those stages afresh, and give their names."""
+    if not any(stage.digest for stage in case.dossier.stages[position:]):
+        return []
+    extend(case, stages := void_from(case, position, why, by))
+    return [str(stage.name) for stage in stages]

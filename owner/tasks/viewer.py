@@ -1,0 +1,172 @@
+"""Build the state of an owned task, and its owner's view of it, from the ledger alone."""
+
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from ...engine import RunError
+from ...engine.artifacts import parse
+from ...engine.ledger.schema import events
+from ...engine.ledger.snapshot import Snapshot, runs_by_number
+from ...engine.ledger.sql import Param, Statement
+from ...engine.limits import PAGE_MAX
+from ...engine.outcomes import Problem
+from ...engine.runs.definitions import Definitions
+from ...engine.runs.viewer import Viewer, moment
+from . import minutes
+from .dossier import Dossier, OwnedRow, Proof, StageRecord
+from .rules import suggest
+from .state import Answered, Asked, Evidence, Item, StageState, TaskEvent, TaskState, TaskView
+
+VIEW_EVENTS = 50
+
+
+class TaskViewer:
+    """`brief` leaves out values over 16 KiB, so that any task's view fits in one value."""
+
+    def __init__(
+        self, snapshot: Snapshot, held: Definitions, row: OwnedRow, dossier: Dossier | None = None, brief: bool = True
+    ) -> None:
+        self._snapshot = snapshot
+        self._row = row
+        self._dossier = dossier = dossier or row.read_dossier()
+        self._reader = reader = Viewer(snapshot, held, brief=brief)
+        self._board = minutes.standings(snapshot, row.scope, row.number, dossier)
+        numbers = [number for number in (row.behind, *(stage.run for stage in dossier.stages)) if number]
+        self._runs = {run.number: run for run in snapshot.runs(runs_by_number, numbers)}
+        refs = [dossier.requirement, *(answer.value for answer in dossier.answers)]
+        for stage in dossier.stages:
+            refs += [stage.input, self._result_ref(stage), *(stage.failure.evidence if stage.failure else ())]
+        reader.load([ref for ref in refs if ref])
+
+    def state(self) -> TaskState:
+        row, dossier = self._row, self._dossier
+        problem, command = self._hold_up()
+        accepted = self._board.statuses[row.number] == "accepted"
+        return TaskState(
+            **self._common(),
+            key=row.key,
+            owner=dossier.owner,
+            reason=row.reason or ("blocker" if accepted and self._board.objections else None),
+            next=command,
+            error=self._reader.error(problem),
+            result=self._reader.value(dossier.stages[-1].result) if accepted else None,
+        )
+
+    def view(self) -> TaskView:
+        latest = [task_event(row) for row in reversed(self._snapshot.rows(_latest_events, self._row.number))]
+        dossier = self._dossier
+        return TaskView(**self._common(), events=latest, workflows=dossier.permitted, suggestion=suggest(dossier))
+
+    def _common(self) -> dict[str, Any]:
+        row, dossier, value = self._row, self._dossier, self._reader.value
+        question = dossier.question
+        return {
+            "id": row.number,
+            "title": dossier.title,
+            "scope": row.scope,
+            "status": self._board.statuses[row.number],
+            "revision": row.revision,
+            "requirement": value(dossier.requirement),
+            "stages": [self._stage(stage) for stage in dossier.stages],
+            "acceptance": [self._item(item) for item in dossier.items],
+            "question": question and Asked(text=question.text, missing=question.missing, revision=question.revision),
+            "answers": [Answered(question=a.question, value=value(a.value), by=a.by) for a in dossier.answers],
+            "blockers": self._board.objections,
+            "refusal": dossier.refusal and RunError(code=dossier.refusal.code, message=dossier.refusal.message),
+        }
+
+    def _result_ref(self, stage: StageRecord) -> str | None:
+        run = self._runs.get(stage.run or 0)
+        return run.result if run and run.status == "succeeded" else None
+
+    def _stage(self, stage: StageRecord) -> StageState:
+        run = self._runs.get(stage.run or 0)
+        return StageState(
+            id=stage.id,
+            name=stage.name,
+            workflow=stage.workflow,
+            status=self._board.statuses[stage.id],
+            proves=stage.proves,
+            confirm=stage.confirm,
+            confirmed_by=stage.confirmed_by,
+            digest=stage.digest,
+            run_id=stage.run_id,
+            generation=run and run.generation,
+            input=self._reader.value(stage.input),
+            result=self._reader.value(self._result_ref(stage)),
+            result_ref=self._result_ref(stage),
+            evidence=[_evidence(stage, proof) for proof in stage.proofs],
+            failure=self._reader.error(stage.failure),
+            repair=stage.offer,
+            repairs=stage.repairs,
+            retries=stage.retries,
+        )
+
+    def _item(self, item: str) -> Item:
+        evidence = [_evidence(stage, proof) for stage, proof in self._dossier.proofs_of(item)]
+        provers = [f"`{stage.name}`" for stage in self._dossier.stages if item in stage.proves]
+        lacks = f"stage {' or '.join(provers)} is not accepted" if provers else "no stage of the plan proves it"
+        return Item(text=item, proved=bool(evidence), evidence=evidence, lacks=None if evidence else lacks)
+
+    def _hold_up(self) -> tuple[Problem | None, str | None]:
+        """Why the task waits, and the command that moves it."""
+        row, dossier, reader, id = self._row, self._dossier, self._reader, self._row.number
+        if row.behind:
+            run = self._runs[row.behind]
+            return (Problem.parse(run.problem) if row.reason and run.problem else None), reader.next(run)
+        if dossier.paused and not row.closed:
+            return None, reader.command(f"task resume {id}")
+        if self._board.statuses[id] == "cancelled":
+            return None, None
+        for blocker in self._board.objections:
+            words = f"task reopen {id}" if blocker.late else f"board resolve {blocker.task_id} {blocker.id}"
+            message = f"{blocker.by} has filed {'late ' * blocker.late}blocker {blocker.id}: {blocker.statement}"
+            return Problem("E_BLOCKERS_OPEN", message), reader.command(f"{words} --reason TEXT")
+        if row.closed:
+            return None, None
+        problem, words = self._own_wait()
+        return problem, words and reader.command(words, row.workflow)
+
+    def _own_wait(self) -> tuple[Problem | None, str | None]:
+        row, dossier, reader, id = self._row, self._dossier, self._reader, self._row.number
+        stage, upgrade = dossier.current, f"upgrade {{target}} --task {id}"
+        # Only a stage that has stopped can be what a deploy was meant to mend.
+        outdated = stage and stage.stop and stage.digest != reader.newest(stage.workflow)[0]
+        if dossier.halt:
+            problem = dossier.halt.problem
+            mended = outdated and dossier.halt.reason == "blocked" and not problem.code.startswith("E_OWNER")
+            return replace(problem, next=None), upgrade if mended else problem.next
+        if row.reason == "confirmation" and stage:
+            return None, f"task confirm {id} {stage.name}"
+        if row.reason == "version" and stage:
+            message = f"No worker holds the definition that stage `{stage.name}` is bound to, and its contract with it."
+            return Problem(
+                "WORKFLOW_VERSION_UNAVAILABLE", message
+            ), upgrade if outdated else "worker {target} --until-idle"
+        if row.reason == "decision":
+            return None, f"task decide {id}"
+        return None, None if reader.is_held(row.workflow or "", row.digest) else "worker {target} --until-idle"
+
+
+def _evidence(stage: StageRecord, proof: Proof) -> Evidence:
+    return Evidence(fact=proof.fact, stage=stage.name, node=proof.node, ref=proof.ref)
+
+
+def task_event(row: Any) -> TaskEvent:
+    seq, task, at_ms, kind, data = row
+    return TaskEvent(seq=seq, task_id=task, at=moment(at_ms), kind=kind, data=parse(data))
+
+
+_EVENT = events.c["seq", "task", "at_ms", "kind", "data"]
+
+
+@Statement
+def _latest_events(task: Param) -> sa.ClauseElement:
+    return sa.select(*_EVENT).where(events.c.task == task).order_by(events.c.seq.desc()).limit(VIEW_EVENTS)
+
+
+@Statement
+def events_after(task: Param, after: Param) -> sa.ClauseElement:
+    return sa.select(*_EVENT).where(events.c.task == task, events.c.seq > after).order_by(events.c.seq).limit(PAGE_MAX)
