@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 
+from bank import Bank
 from postgresql_server import temporary_server
 from remit.host import Host
 from support import Project
@@ -66,6 +67,12 @@ def ledger(empty_place):
 @pytest.fixture
 def remit_ledger(ledger):
     return ledger
+
+
+@pytest.fixture
+def bank():
+    with Bank() as bank:
+        yield bank
 
 
 @pytest.fixture
