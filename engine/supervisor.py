@@ -3,6 +3,7 @@
 import os
 import secrets
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -106,23 +107,49 @@ class Supervised:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        began = time.monotonic()
-        cut_short = None
+        deadline = _Deadline(self._timeout)
+        unwanted = False
         try:
-            outputs = [_Capture(pipe) for pipe in (process.stdout, process.stderr) if pipe]
             self.family = replace(self.family, leader=ProcessId.of(process.pid))
+            deadline.enforce(self.family)
+            outputs = [_Capture(pipe) for pipe in (process.stdout, process.stderr) if pipe]
             keeper.enrol(self.family)
-            while not cut_short and not _exited(process):
-                if self.given_up or keeper.is_unwanted():
-                    cut_short = "unwanted"
-                elif self._timeout is not None and time.monotonic() - began > self._timeout:
-                    cut_short = "timeout"
+            while not (unwanted or deadline.missed or _exited(process)):
+                unwanted = self.given_up or keeper.is_unwanted()
         finally:
+            deadline.lift()
             while self.family.end(just_reaped=True) != "dead":
                 time.sleep(1)  # One that cannot be killed keeps its node undrained.
             process.wait()
+        cut_short = "unwanted" if unwanted else "timeout" if deadline.missed else None
         out, err = (output.finish() for output in outputs)
         return ProcessResult(process.returncode, any(output.cut for output in outputs), out, err), cut_short
+
+
+class _Deadline:
+    """Kept on a thread of its own, because the supervising one may be blocked in its keeper when the time is up."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self.missed = False
+        self._due = None if seconds is None else time.monotonic() + seconds
+        self._timer: threading.Timer | None = None
+
+    def enforce(self, family: Family) -> None:
+        if self._due is not None:
+            timer = threading.Timer(min(self._due - time.monotonic(), threading.TIMEOUT_MAX), self._expire, [family])
+            timer.name, timer.daemon = "remit-deadline", True
+            timer.start()
+            self._timer = timer
+
+    def lift(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+
+    def _expire(self, family: Family) -> None:
+        if family.leader and not _has_ended(family.leader):
+            self.missed = True
+            family.end()
 
 
 class _Capture:
@@ -155,3 +182,14 @@ def _exited(process: "subprocess.Popen[bytes]") -> bool:
     except subprocess.TimeoutExpired:
         return False
     return True
+
+
+def _has_ended(leader: ProcessId) -> bool:
+    """Without reaping it, so that its pid is not reused while its keeper blocks."""
+    if sys.platform != "linux":
+        return leader.state() == "dead"
+    # Linux shows a process as a zombie once its first thread has ended, though the others run on.
+    try:
+        return os.waitid(os.P_PID, leader.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+    except ChildProcessError:
+        return True
