@@ -19,7 +19,9 @@ from .refusals import refusal
 from .rows import receipts_of
 from .tables import Outcome, receipts
 from .views import Check, FileMark, Log, Receipt
-from .workspace import Survey
+from .workspace import Survey, glance
+
+_PENDING, _ABORTED = sa.text("outcome = 'pending'"), sa.text("'aborted'")
 
 
 class Ending(NamedTuple):
@@ -49,8 +51,11 @@ def admit(task: TaskRow, caller: Caller, command: object) -> Check:
 
 
 def begin(tx: Transaction, caller: Caller, id: int, command: str, files: list[FileMark], family: Family) -> int:
+    """Supersede the task's pending receipt, so that its command cannot pass by the way it answers a signal."""
     draft = Draft.of(tx, caller, id)
     admit(task := draft.task, caller, command)
+    for earlier in receipts_of(tx, task, 1):
+        tx.execute(_supersede, tx.now_ms, earlier.id)
     receipt = draft.attach(
         receipts,
         generation=task.generation,
@@ -77,10 +82,12 @@ def running(snapshot: Snapshot) -> list[Running]:
     return [Running(id, task, msgspec.json.decode(text, type=Family)) for id, task, text in snapshot.rows(_running)]
 
 
-def finish(tx: Transaction, task: TaskRow, receipt: int, ending: Ending) -> Receipt:
+def finish(tx: Transaction, caller: Caller, id: int, receipt: int, ending: Ending) -> tuple[Receipt, TaskRow]:
+    """The receipt as it is stored, and its task as it now stands."""
+    task = Draft.of(tx, caller, id).task
     logs = (_store(tx, text).model_dump_json() for text in (ending.stdout, ending.stderr))
     tx.queue(_set_ending, (tx.now_ms, ending.outcome, ending.exit_code, *logs, receipt))
-    return receipts_of(tx, task, 1, before=receipt + 1)[0]
+    return receipts_of(tx, task, 1, before=receipt + 1)[0], task
 
 
 def proving_receipt(snapshot: Snapshot, task: TaskRow, files: Survey | None) -> Receipt:
@@ -102,7 +109,10 @@ def _flaw(receipt: Receipt, task: TaskRow, files: Survey | None) -> str | None:
         return "it is of another command, folder or list of files"
     if receipt.outcome != "passed":
         return f"its outcome is `{receipt.outcome}`"
-    return files.difference(receipt.files) if files else "its files have not been read again"
+    if not files:
+        return "its files have not been read again"
+    # They were read before the wait for the write lock, which can be long.
+    return files.difference(receipt.files) or glance(receipt.cwd, receipt.files).difference(receipt.files)
 
 
 def _damage(snapshot: Snapshot, receipt: Receipt) -> str | None:
@@ -136,6 +146,12 @@ def _set_process(process: Param, id: Param) -> sa.ClauseElement:
 
 
 @Statement
+def _supersede(at_ms: Param, id: Param) -> sa.ClauseElement:
+    return receipts.update().where(receipts.c.id == id, _PENDING).values(ended_ms=at_ms, outcome=_ABORTED)
+
+
+@Statement
 def _set_ending(at_ms: Param, outcome: Param, code: Param, stdout: Param, stderr: Param, id: Param) -> sa.ClauseElement:
-    ending = {"ended_ms": at_ms, "outcome": outcome, "exit_code": code, "stdout": stdout, "stderr": stderr}
+    kept = sa.case((_PENDING, outcome), else_=receipts.c.outcome)
+    ending = {"ended_ms": at_ms, "outcome": kept, "exit_code": code, "stdout": stdout, "stderr": stderr}
     return receipts.update().where(receipts.c.id == id).values(**ending, process=sa.null())

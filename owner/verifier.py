@@ -15,18 +15,20 @@ from ..engine.limits import PROCESS_OUTPUT_BYTES_MAX
 from ..engine.processes import KILL_SECONDS, TERMINATE_SECONDS, Family
 from ..engine.redaction import summary
 from ..engine.supervisor import ProcessResult, ProcessTimeout, Supervised
+from ..engine.threads import in_thread
 from . import receipts
 from .caller import Caller
-from .given import ID_MAX
-from .receipts import Ending
+from .moves import next_move
+from .receipts import Ending, Running
 from .records import TaskRow
 from .tables import Outcome
-from .views import Check, FileMark, Verified
+from .views import Check, FileMark, Receipt, Verified
 from .workspace import survey
 
 T = TypeVar("T")
 
 TAIL_CHARS = 2000
+ABORT_SECONDS = TERMINATE_SECONDS + KILL_SECONDS
 
 # The host's environment holds keys and the ledger's URL, and the command may be a model's.
 _INHERITED = {"HOME", "LANG", "LOGNAME", "PATH", "SYSTEMROOT", "TMPDIR", "TZ", "USER", "VIRTUAL_ENV"}
@@ -39,7 +41,7 @@ _NEXT: dict[Outcome, str] = {
     "failed": "Read the output, mend the work, and verify again.",
     "killed": "A signal ended the command. Verify again.",
     "timeout": "Make it quicker or allow it longer, up to 120 seconds, and verify again.",
-    "aborted": "It was stopped before it ended. Verify again.",
+    "aborted": "It was stopped, or a later verification took its place. Verify again unless there is a later receipt.",
     "incomplete": "It printed more than 2 MiB, or left its output open. Make it quieter, and verify again.",
     "changed": "One of the task's files changed while the command ran. Verify again once nothing writes to them.",
     "unstarted": "The command could not be started. File a blocker with the error.",
@@ -64,6 +66,9 @@ class Verifier:
         thread = ThreadPoolExecutor(1, "remit-verify")
         try:
             return await asyncio.wrap_future(thread.submit(self._see_through))
+        except asyncio.CancelledError:
+            await in_thread(self.abort)  # The host may close next, and the receipt would stay pending.
+            raise
         finally:
             self._process.given_up = True
             thread.shutdown(wait=False)
@@ -71,7 +76,7 @@ class Verifier:
     def abort(self) -> None:
         """End the command. It blocks."""
         self._process.given_up = True
-        self._over.wait(TERMINATE_SECONDS + KILL_SECONDS)
+        self._over.wait(ABORT_SECONDS)
 
     def enrol(self, family: Family) -> None:
         def note(tx: Transaction) -> bool:
@@ -92,31 +97,35 @@ class Verifier:
         try:
             caller, task, check, family = self._caller, self._task, self._check, self._process.family
             # Before the files are read, which a leftover could still be writing.
-            self._end_leftovers()
+            self._end_commands(lambda other: other.family.parent.is_proved_dead())
             marks = survey(check).sound()
             self._receipt = self._write(lambda tx: receipts.begin(tx, caller, task.id, check.command, marks, family))
-            self._end_leftovers(before=self._receipt)  # One that began in between.
-            ending = self._execute(marks)
-            receipt = self._write(lambda tx: receipts.finish(tx, task, self._receipt, ending))
+            try:
+                self._end_commands(lambda other: other.task == task.id and other.receipt < self._receipt)
+            except RemitError as error:
+                self._finish(Ending("unstarted", None, "", error.message))
+                raise
+            receipt, task = self._finish(ending := self._execute(marks))
         finally:
             self._over.set()
         return Verified(
             **dict(receipt),
-            passed=ending.outcome == "passed",
+            passed=receipt.outcome == "passed",
             stdout_tail=ending.stdout[-TAIL_CHARS:],
             stderr_tail=ending.stderr[-TAIL_CHARS:],
-            next=_NEXT[ending.outcome],
+            next=_advice(receipt, task),
         )
 
-    def _end_leftovers(self, before: int = ID_MAX) -> None:
-        """End the commands of hosts that have died, and this task's earlier one, whose receipt is about to lapse."""
-        for receipt, task, family in self._write(receipts.running):
-            if receipt < before and (task == self._task.id or family.parent.is_proved_dead()):
-                if (state := family.end()) == "dead":
-                    self._write(lambda tx, receipt=receipt: receipts.note_process(tx, receipt, None))
-                elif state == "alive":
-                    message = f"An earlier verification's {family} cannot be ended."
-                    raise RemitError("E_UNDRAINED", message, "A person must end it. Then verify again.")
+    def _end_commands(self, chosen: Callable[[Running], bool]) -> None:
+        for receipt, _, family in filter(chosen, self._write(receipts.running)):
+            if (state := family.end()) == "dead":
+                self._write(lambda tx, receipt=receipt: receipts.note_process(tx, receipt, None))
+            elif state == "alive":
+                message = f"An earlier verification's {family} cannot be ended."
+                raise RemitError("E_UNDRAINED", message, "A person must end it. Then verify again.")
+
+    def _finish(self, ending: Ending) -> tuple[Receipt, TaskRow]:
+        return self._write(lambda tx: receipts.finish(tx, self._caller, self._task.id, self._receipt, ending))
 
     def _execute(self, marks: list[FileMark]) -> Ending:
         # File times move in ticks, and a write within the tick of the last one would leave them as they were.
@@ -130,13 +139,13 @@ class Verifier:
             return Ending("unstarted", None, "", summary(error))
         if (result := self._result) is None:
             return Ending("aborted", None, "", "")
-        result = _within_limit(result)
-        return Ending(cut_short or self._judge(result, marks), result.returncode, result.stdout, result.stderr)
+        logs, whole = _logs_of(result)
+        return Ending(cut_short or self._judge(result.returncode, whole, marks), result.returncode, *logs)
 
-    def _judge(self, result: ProcessResult, marks: list[FileMark]) -> Outcome:
-        if result.returncode:
-            return "killed" if result.returncode < 0 else "failed"
-        if result.truncated:
+    def _judge(self, returncode: int, whole: bool, marks: list[FileMark]) -> Outcome:
+        if returncode:
+            return "killed" if returncode < 0 else "failed"
+        if not whole:
             return "incomplete"
         return "changed" if survey(self._check).difference(marks) else "passed"
 
@@ -150,9 +159,17 @@ def _environment() -> dict[str, str]:
     }
 
 
-def _within_limit(result: ProcessResult) -> ProcessResult:
-    """The supervisor's limit is on each output, and a receipt's is on both together."""
-    outputs, end = (result.stdout_bytes, result.stderr_bytes), PROCESS_OUTPUT_BYTES_MAX // 4
-    if sum(map(len, outputs)) <= PROCESS_OUTPUT_BYTES_MAX:
-        return result
-    return ProcessResult(result.returncode, True, *(data[:end] + data[end:][-end:] for data in outputs))
+def _logs_of(result: ProcessResult) -> tuple[list[str], bool]:
+    """And whether they are whole. The limit is on both together. As text, a byte that is not UTF-8 takes three."""
+    logs, end = [result.stdout.encode(), result.stderr.encode()], PROCESS_OUTPUT_BYTES_MAX // 4
+    fits = max(sum(map(len, logs)), len(result.stdout_bytes) + len(result.stderr_bytes)) <= PROCESS_OUTPUT_BYTES_MAX
+    kept = logs if fits else [data[:end] + data[end:][-end:] for data in logs]
+    return [data.decode(errors="ignore") for data in kept], fits and not result.truncated
+
+
+def _advice(receipt: Receipt, task: TaskRow) -> str:
+    if task.closed or task.generation != receipt.generation:
+        return f"The task had a verdict while the command ran, and is now {task.status}. {next_move(task)}"
+    if task.status == "submitted" and receipt.outcome == "passed":
+        return f"Leave the task's files as they are. {next_move(task)}"
+    return _NEXT[receipt.outcome]

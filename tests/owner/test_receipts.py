@@ -4,17 +4,22 @@ import asyncio
 import hashlib
 import os
 import shutil
+import signal
+import time
 
 import psutil
 import pytest
 
 from remit.delivery import Allow, Ask, Deny
+from remit.engine import ProcessTimeout
 from remit.engine.ledger.writer import Crash
+from remit.engine.supervisor import Supervised
 from remit.host import Host
 from remit.owner import Caller, Verification
-from support import refused, sql, until
+from support import refused, sql, until, wait_until
 
 SLEEPER = "test -e pid || { sleep 60 & echo $! > new; mv new pid; wait; }"
+GATED = "trap 'exit 1' TERM; touch began; until test -e go; do sleep 0.01; done"
 
 
 async def claimed(team, command, files=("code.txt",)):
@@ -47,7 +52,9 @@ async def test_only_the_lead_fixes_a_command_and_files_inside_the_workspace(team
     (team.workspace / "link").symlink_to(tmp_path / "outside")
     (team.workspace / "loop").symlink_to("loop")
     os.mkfifo(team.workspace / "pipe")
-    names = "missing", ".", "../outside", "link", "loop", "pipe", str(team.workspace / "code.txt"), "a\0", 5
+    with (team.workspace / "huge").open("wb") as huge:
+        huge.truncate(256 * 2**20 + 1)
+    names = "huge", "missing", ".", "../outside", "link", "loop", "pipe", str(team.workspace / "code.txt"), "a\0", 5
     bad = [{"files": [name]} for name in names] + [{"files": []}, {"files": "code.txt"}, {"cwd": "/"}]
     for wrong in [*bad, {"command": " "}, {"command": ["true"]}]:
         with refused("E_VERIFICATION_POLICY"):
@@ -117,6 +124,7 @@ async def test_only_exit_zero_with_whole_output_and_untouched_files_passes(team)
         "exit 3": "failed",
         "kill -9 $$": "killed",
         "head -c 1100000 /dev/zero; head -c 1100000 /dev/zero >&2": "incomplete",
+        r"head -c 800000 /dev/zero | LC_ALL=C tr '\0' '\377'": "incomplete",
         "cp -p code.txt was; echo two > code.txt; cp -p was code.txt": "changed",
         "cp -p code.txt twin; mv twin code.txt": "changed",
     }
@@ -188,7 +196,7 @@ async def test_accept_reads_the_logs_and_the_receipt_again(team, ledger):
 async def test_linked_workspace_and_links_within_it_are_fine(team, tmp_path):
     (tmp_path / "alias").symlink_to(team.workspace)
     (team.workspace / "link").symlink_to("code.txt")
-    team.lead = team.host.board(Caller("s", "boss", lead=True, workspace=tmp_path / "alias"))
+    team.lead = team.host.board(Caller("s", "boss", lead=True, workspace=bytes(tmp_path / "alias")))
     id, _ = await verified(team, files=["link"])
     assert (await team.lead.accept(id)).execution_verified
 
@@ -222,15 +230,100 @@ async def test_receipt_is_pending_while_the_command_runs_and_a_cancel_ends_it(te
     assert is_gone(process)
 
 
-async def test_second_verification_ends_the_first(team):
-    id = await claimed(team, SLEEPER)
-    first = asyncio.create_task(team.ann.verify(id, SLEEPER))
+async def test_second_verification_aborts_the_first_however_it_exits(team):
+    command = f"trap 'exit 0' TERM; {SLEEPER}"
+    id = await claimed(team, command)
+    first = asyncio.create_task(team.ann.verify(id, command))
     process = await sleeper(team)
-    assert (await team.ann.verify(id, SLEEPER)).passed
+    assert (await team.ann.verify(id, command)).passed
     assert is_gone(process)
-    await first
+    receipt = await first
+    assert (receipt.outcome, receipt.passed) == ("aborted", False)
     await team.ann.submit(id)
     assert (await team.lead.accept(id)).execution_verified
+
+
+async def test_refused_verification_leaves_the_running_one_alone(team, ledger):
+    id, asked, answer = await claimed(team, GATED), asyncio.Event(), asyncio.Event()
+
+    async def slowly(_):
+        asked.set()
+        await answer.wait()
+        return Allow()
+
+    async with Host(ledger, worker=False, authorize=slowly) as host:
+        stale = asyncio.create_task(host.board(team.ann.caller).verify(id, GATED))
+        await until(asked.is_set)
+        await team.ann.submit(id)
+        await team.lead.reject(id, "Bob's turn")
+        await team.lead.claim(id, to="bob")
+        running = asyncio.create_task(team.bob.verify(id, GATED))
+        await until((team.workspace / "began").exists)
+        answer.set()
+        with refused("E_VERIFICATION_ROLE"):
+            await stale
+    (team.workspace / "code.txt").unlink()
+    with refused("E_VERIFICATION_POLICY"):
+        await team.bob.verify(id, GATED)
+    (team.workspace / "go").touch()
+    receipt = await running
+    assert (receipt.outcome, receipt.exit_code) == ("changed", 0)
+
+
+async def test_next_follows_what_became_of_the_task_meanwhile(team):
+    id = await claimed(team, GATED)
+    running = asyncio.create_task(team.ann.verify(id, GATED))
+    await until((team.workspace / "began").exists)
+    await team.lead.cancel(id)
+    (team.workspace / "go").touch()
+    assert "is now cancelled" in (await running).next
+
+
+async def test_shell_that_cannot_start_leaves_an_unstarted_receipt(team, monkeypatch):
+    monkeypatch.setenv("PATH", str(team.workspace))
+    id, receipt = await verified(team)
+    assert (receipt.outcome, receipt.exit_code) == ("unstarted", None)
+    assert "FileNotFoundError" in receipt.stderr_tail
+    with refused("E_VERIFICATION_RECEIPT", "unstarted"):
+        await team.lead.accept(id)
+
+
+async def test_accept_sees_a_change_made_while_it_waited_to_write(team):
+    id, _ = await verified(team)
+    writer = team.host.opened.ledger.writer
+    submit = writer.submit
+
+    def after_a_change(*arguments, **options):
+        (team.workspace / "code.txt").write_text("two")
+        return submit(*arguments, **options)
+
+    writer.submit = after_a_change
+    with refused("E_VERIFICATION_RECEIPT", "code.txt"):
+        await team.lead.accept(id)
+
+
+class SlowKeeper:
+    """It enrols a process only once that has ended, and `seconds` more have passed."""
+
+    def __init__(self, seconds=0):
+        self.seconds = seconds
+
+    def enrol(self, family):
+        if family.leader:
+            wait_until(lambda: family.leader.state() == "dead")
+            time.sleep(self.seconds)
+
+    def strike_off(self, family, result):
+        pass
+
+    def is_unwanted(self):
+        return False
+
+
+def test_deadline_holds_while_the_keeper_blocks_and_spares_a_command_that_met_it():
+    with pytest.raises(ProcessTimeout):
+        Supervised(["sh", "-c", "trap 'exit 0' TERM; sleep 60 & wait"], timeout=0.001).run(SlowKeeper())
+    assert Supervised(["true"], timeout=0.5).run(SlowKeeper(0.5)).returncode == 0
 
 
 async def test_receipt_stays_pending_if_its_result_cannot_be_stored(team, ledger):
@@ -274,3 +367,27 @@ async def test_host_that_dies_leaves_no_command_beside_a_later_one(team, project
     assert is_gone(process)
     (receipt,) = (await team.lead.detail(id)).receipts
     assert receipt.outcome == ("pending" if ending == "kill" else "aborted")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+async def test_signal_to_a_blocking_host_aborts_its_command(team, project, ending):
+    id = await claimed(team, SLEEPER)
+    project.write(
+        "verify.py",
+        f"""
+        import signal
+        from remit.delivery import allow
+        from remit.host import BlockingHost
+        from remit.owner import Caller
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with BlockingHost(worker=False, authorize=allow("board.verify")) as host:
+            host.board(Caller("s", "ann")).verify({id}, {SLEEPER!r})
+        """,
+    )
+    host = project.spawn("python verify.py")
+    process = await sleeper(team)
+    host.send_signal(ending)
+    await until(lambda: host.poll() is not None)
+    assert is_gone(process)
+    assert [receipt.outcome for receipt in (await team.lead.detail(id)).receipts] == ["aborted"]
