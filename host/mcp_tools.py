@@ -22,8 +22,8 @@ def _said(description: str, default: Any = None, **bounds: Any) -> Any:
     return Field(default, description=description, **bounds)
 
 
-def _compact(view: BaseModel, *leave_out: str) -> Answer:
-    return view.model_dump(mode="json", exclude_unset=True, exclude=set(leave_out))
+def _compact(view: BaseModel, **leave_out: Any) -> Answer:
+    return view.model_dump(mode="json", exclude_unset=True, exclude=leave_out)
 
 
 class Tool(BaseModel):
@@ -89,7 +89,7 @@ class File(Tool):
         evidence = self.evidence_path, self.evidence_line, self.confidence
         fact = await board.fact(self.task_id, self.kind, self.statement, *evidence, self.resolves_fact_id)
         late = {"next": "The verdict stands until the lead reopens the task with task_reject."} if fact.late else {}
-        return _compact(fact, "statement") | late
+        return _compact(fact, statement=True) | late
 
 
 class Submit(Tool):
@@ -114,7 +114,7 @@ class Verify(Tool):
 
     async def call(self, board: Board) -> Answer:
         receipt = await board.verify(self.task_id, self.command, self.timeout_ms / 1000)
-        return {"receipt_id": receipt.id} | _compact(receipt, "files")
+        return {"receipt_id": receipt.id} | _compact(receipt, files=True)
 
 
 class Accept(Tool):
@@ -149,7 +149,8 @@ class Close(Tool):
     note: str | None = None
 
     async def call(self, board: Board) -> Answer:
-        move: Move = await (board.cancel if self.result == "failed" else board.submit)(self.task_id, self.note)
+        note = f"Partial result. {self.note or ''}".rstrip() if self.result == "partial" else self.note
+        move: Move = await (board.cancel if self.result == "failed" else board.submit)(self.task_id, note)
         return _compact(move) | {"mapped_status": move.status}
 
 
@@ -176,7 +177,8 @@ class Read(Tool):
             read = await board.detail(self.task_id, self.limit, *late)
         else:
             raise bad_input("A task's detail takes no `cursor`.", "Add the `view` that you want to go on with.")
-        return {"viewer": board.caller.id, "can_accept": board.caller.lead} | _compact(read)
+        shown = _compact(read, receipts={"__all__": {"files"}})
+        return {"viewer": board.caller.id, "can_accept": board.caller.lead} | shown
 
 
 TOOLS: dict[str, type[Tool]] = {
@@ -212,6 +214,8 @@ async def call_tool(board: Board, name: str, arguments: dict[str, Any]) -> Answe
         raise bad_input(f"There is no tool {name!r:.80}.", f"Call one of {', '.join(TOOLS)}.")
     # Models often write null for an argument that they mean to leave out.
     given = {key: value for key, value in arguments.items() if value is not None or key not in tool.model_fields}
+    # To JSON Schema, 1.0 is an integer.
+    given |= {key: int(value) for key, value in given.items() if isinstance(value, float) and value.is_integer()}
     try:
         call = tool.model_validate(given)
     except ValidationError as error:

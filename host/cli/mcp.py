@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -54,6 +55,8 @@ def mcp(
     host.settings.authorize = allowing(allow, host.settings.authorize)
     # The SDK reads on a thread that a cancel cannot wake, so Ctrl-C would wait for the next line.
     signal.signal(signal.SIGINT, lambda _signal, _frame: os.kill(os.getpid(), signal.SIGTERM))
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, _hang_up)
 
     async def main() -> None:
         async with host:
@@ -64,3 +67,9 @@ def mcp(
     # With --json, `sys.stdout` has been turned away from the client.
     with contextlib.redirect_stdout(Terminal.current.out):
         asyncio.run(main())
+
+
+def _hang_up(number: int, _frame: object) -> None:
+    # A terminal that closes can send two, and a second SIGTERM would not wait for a command to be ended.
+    signal.signal(number, signal.SIG_IGN)
+    os.kill(os.getpid(), signal.SIGTERM)

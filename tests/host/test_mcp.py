@@ -6,6 +6,7 @@ import json
 import signal
 
 import psutil
+import pytest
 from mcp import Client, StdioServerParameters
 
 from support import REMIT, until
@@ -65,7 +66,8 @@ async def test_lead_and_two_workers_share_a_board(project):
         page = await lead("board")
         assert (page["viewer"], page["can_accept"], page["tasks"]) == ("boss", True, [])
         assert page["late_blockers"][0]["statement"] == "late"
-        assert (await other("board", task_id=id))["receipts"][0]["outcome"] == "passed"
+        (receipt,) = (await other("board", task_id=id))["receipts"]
+        assert (receipt["outcome"], "files" in receipt) == ("passed", False)
 
 
 async def test_tools_describe_themselves_refuse_bad_arguments_and_keep_any_text(bare_project):
@@ -84,12 +86,15 @@ async def test_tools_describe_themselves_refuse_bad_arguments_and_keep_any_text(
         await ann("nothing", "E_INPUT")
         await ann("board", "E_INPUT", task_id=1, cursor=5)
         await ann("claim", "E_INPUT", task_id=10**30)
+        await ann("claim", "E_INPUT", task_id=1.5)
 
         text = "事实\0\x1b[2J\n" + "x" * 2**20
         id = (await ann("open", title="t"))["task_id"]
         await ann("fact", task_id=id, kind="fact", statement=text)
         assert len(ann.text) < 300
         assert (await ann("board", task_id=id, view="facts"))["facts"][0]["statement"] == text
+        await ann("close", task_id=float(id), result="partial")
+        assert (await ann("board"))["tasks"][0]["latest_fact"]["statement"] == "Submitted: Partial result."
 
         await asyncio.gather(*(ann("open", title="\0" * 200) for _ in range(70)))
         page = await ann("board", limit=100)
@@ -99,7 +104,8 @@ async def test_tools_describe_themselves_refuse_bad_arguments_and_keep_any_text(
         assert len(page["tasks"]) + len((await ann("board", limit=100, **place))["tasks"]) == 71
 
 
-async def test_client_that_leaves_takes_its_command_with_it(bare_project):
+@pytest.mark.parametrize("hangs_up", [False, True])
+async def test_client_that_leaves_takes_its_command_with_it(bare_project, hangs_up):
     bare_project.write("code.txt", "one")
     command = "echo $$ > pid; exec sleep 60"
     async with agent(bare_project, "boss", "--lead") as lead:
@@ -108,6 +114,9 @@ async def test_client_that_leaves_takes_its_command_with_it(bare_project):
         await ann("claim", task_id=1)
         verifying = asyncio.create_task(ann("verify", task_id=1, command=command))
         (pid,) = await until(lambda: bare_project.lines("pid"))
+        if hangs_up:
+            psutil.Process(int(pid)).parent().send_signal(signal.SIGHUP)
+            await until(verifying.done)
     await asyncio.gather(verifying, return_exceptions=True)
     assert not psutil.pid_exists(int(pid))
 
