@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from cyclopts import App, Parameter
 
+from ...engine.errors import bad_input
 from ...engine.runs.audit import actor
 from ...owner import Board, Caller, Move
-from ...owner.given import checked_name, checked_task
+from ...owner.given import ID_MAX, checked_name, checked_task
 from ...owner.pages import PAGE_ROWS
 from ...owner.records import find_task
 from ...owner.totals import scope_names
 from ..boards import board_totals
 from ..host import Host
-from .board_lines import detail_lines, fact_lines, overview_lines, scope_lines, warning_lines
+from .board_lines import detail_lines, fact_lines, handoff_lines, overview_lines, scope_lines, warning_lines
 from .options import COMMON, Common
 from .terminal import Terminal
 
@@ -58,6 +60,7 @@ def read(
     page_token: str | None = None,
     late_cursor: int | None = None,
     late_page_token: str | None = None,
+    handoff_cursor: int | None = None,
     common: Scoped = SCOPED,
 ) -> None:
     """Show what waits for a verdict, what is open and the late blockers, or one task in full.
@@ -76,12 +79,19 @@ def read(
         Go on from an earlier page of late blockers.
     late_page_token
         Goes with that cursor.
+    handoff_cursor
+        Go on from an earlier page of one task's handoffs.
     """
+    if handoff_cursor is not None and (task is None or cursor is not None):
+        raise bad_input("--handoff-cursor pages the handoffs of one task.", "Give the task's id, and no --cursor.")
     terminal, late = Terminal.current, (late_cursor, late_page_token)
 
     async def one_task(board: Board) -> None:
         assert task is not None
-        if cursor is None and page_token is None:
+        if handoff_cursor is not None:
+            page = await board.page("handoffs", task, limit, handoff_cursor, page_token, *late)
+            terminal.answer(page, *handoff_lines(page.handoffs, page.pagination))
+        elif cursor is None and page_token is None:
             detail = await board.detail(task, limit, *late)
             terminal.answer(detail, *detail_lines(detail))
         else:
@@ -90,14 +100,19 @@ def read(
 
     async def whole_board(host: Host) -> None:
         ledger = (await host.assembly()).ledger
-        names = await ledger.read(lambda snapshot: scope_names(snapshot, 2)) if common.scope is None else [common.scope]
-        if len(names) != 1:
+        names = await ledger.read(partial(scope_names, limit=ID_MAX)) if common.scope is None else [common.scope]
+        if len(names) != 1 and not terminal.as_json:
             return await _list_scopes(host)
-        board = host.board(Caller(checked_name("a scope", names[0]), actor({})))
-        page = await board.page("tasks", None, limit, cursor, page_token, *late)
-        waiting = await board.waiting(limit)
         verdict = f"remit board accept|reject TASK{ledger.location.option()}"
-        return terminal.answer(dict(page) | {"waiting": waiting}, *overview_lines(page, waiting, verdict))
+        pages: list[dict[str, Any]] = []
+        lines: list[str] = []
+        for name in names:
+            board = host.board(Caller(checked_name("a scope", name), actor({})))
+            page = await board.page("tasks", None, limit, cursor, page_token, *late)
+            waiting = await board.waiting(limit)
+            pages.append(dict(page) | {"waiting": waiting})
+            lines += overview_lines(page, waiting, verdict)
+        return terminal.answer(pages, *lines)
 
     if task is None:
         common.with_host(whole_board)
@@ -149,6 +164,21 @@ def cancel(task: TaskId, /, *, note: str | None = None, by: By = None, common: S
         Recorded with the verdict.
     """
     _tell(common.with_board(task, by, lambda board: board.cancel(task, note)))
+
+
+@board.command
+def resolve(task: TaskId, blocker: int, /, *, reason: str, by: By = None, common: Scoped = SCOPED) -> None:
+    """File a decision that resolves one of a task's blockers.
+
+    Parameters
+    ----------
+    blocker
+        The blocker's id, without its `#`.
+    reason
+        What was decided.
+    """
+    decision = common.with_board(task, by, lambda board: board.fact(task, "decision", reason, resolves=blocker))
+    Terminal.current.answer(decision, f"Blocker #{blocker} of task {task} is resolved.")
 
 
 async def _list_scopes(host: Host) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...owner import BoardPage, Fact, Receipt, ScopeTotals, TaskDetail, TaskLine
+from ...owner import BoardPage, Fact, Handoff, Receipt, ScopeTotals, TaskDetail, TaskLine
 from ...owner.views import LateBlocker, Notice, Pagination
 from .lines import columns, local
 from .terminal import one_line
@@ -44,11 +44,11 @@ def detail_lines(task: TaskDetail) -> list[str]:
     if task.facts:
         lines += ["", f"Facts ({task.counts.total:,})", *fact_lines(task.facts, task.facts_pagination)]
     lines += _late_lines(task.late_blockers, task.late_pagination, task.blockers)
-    handoffs = [(local(h.at), one_line(h.by), f"to {one_line(h.to)}", _text(h.note)) for h in task.handoffs]
     waivers = [(local(waiver.at), one_line(waiver.by), _text(waiver.reason)) for waiver in task.waivers]
     receipts = [_receipt_row(receipt, task) for receipt in task.receipts]
-    for title, rows in ("Receipts", receipts), ("Handoffs", handoffs), ("Waivers", waivers):
-        lines += ["", title, *_table(rows)] if rows else []
+    handoffs = handoff_lines(task.handoffs, task.handoffs_pagination)
+    for title, rows in ("Receipts", _table(receipts)), ("Handoffs", handoffs), ("Waivers", _table(waivers)):
+        lines += ["", title, *rows] if rows else []
     lines += ["", *warning_lines(task.warnings)]
     lines += [f"Hidden: {count:,} {name} with another scope." for name, count in task.scope_integrity.items()]
     return [*lines, f"Next: {task.next}"]
@@ -57,6 +57,11 @@ def detail_lines(task: TaskDetail) -> list[str]:
 def fact_lines(facts: Sequence[Fact], paging: Pagination | None) -> list[str]:
     rows = [(f"#{f.id}", local(f.at), one_line(f.by), _kind(f), f.confidence, _statement(f)) for f in facts]
     return _table(rows) + _more(paging, "facts")
+
+
+def handoff_lines(handoffs: Sequence[Handoff], paging: Pagination | None) -> list[str]:
+    rows = [(local(h.at), one_line(h.by), f"to {one_line(h.to)}", _text(h.note)) for h in handoffs]
+    return _table(rows) + _more(paging, "handoffs", "handoff-")
 
 
 def warning_lines(warnings: Sequence[Notice]) -> list[str]:
