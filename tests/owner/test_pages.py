@@ -104,15 +104,17 @@ async def test_page_fits_its_budget_marks_its_cuts_and_skips_no_row(team):
     await asyncio.gather(*(board.claim(id) for id in opened))
     await asyncio.gather(*(board.cancel(id) for id in opened[12:]))
     blockers = await asyncio.gather(*(board.fact(id, "blocker", text, "\1" * 4096) for id in opened))
-    for field, prefix, expected in ("tasks", "", opened[:12]), ("late_blockers", "late_", ids(blockers[12:])):
+    late = "late_blockers", "late_", ids(blockers[12:])
+    for view, field, prefix, expected in ("tasks", "tasks", "", opened[:12]), ("tasks", *late), ("summary", *late):
         seen, place = [], {}
         while not seen or any(place.values()):
-            page = await board.page(limit=100, **place)
+            page = await board.page(view, limit=100, **place)
             assert len(page.model_dump_json().encode()) <= 60_000
-            assert page.budget_reduced
+            assert page.budget_reduced or (view == "summary" and not page.late_pagination.has_more)
             seen += getattr(page, field)
             place = onward(getattr(page, f"{prefix}pagination"), prefix)
         assert ids(seen) == expected[::-1]
+        assert len(getattr(page, field)) < len(seen)
         assert all(row.claimant == name and "title" in row.truncated_fields for row in seen)
 
 

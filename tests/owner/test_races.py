@@ -1,5 +1,8 @@
 """Many processes on one task."""
 
+import asyncio
+
+from remit.host import Host
 from remit.owner import Caller
 
 RACE = """
@@ -43,3 +46,24 @@ async def test_one_of_twenty_processes_wins_a_claim_and_every_fact_is_kept(team,
     stats = await team.lead.stats()
     assert (task.fact_count, stats.facts.total, stats.open_tasks) == (40, 60, 21)
     assert (await team.host.board(Caller("new", "any")).stats()).open_tasks == 20
+
+
+async def test_blocker_that_races_an_accept_either_bars_it_or_is_late(team, ledger):
+    async with Host(ledger, worker=False) as other:
+        bob, late = other.board(team.bob.caller), 0
+        for round in range(10):
+            id = await team.task("submitted")
+
+            async def block(id=id, reads=round % 3):
+                for _ in range(reads):  # `accept` reads before it writes, and would otherwise always lose.
+                    await bob.stats()
+                return await bob.fact(id, "blocker", "wait")
+
+            verdict, blocker = await asyncio.gather(team.lead.accept(id), block(), return_exceptions=True)
+            task = await team.lead.detail(id)
+            expected = ("accepted", None) if blocker.late else ("submitted", "E_BLOCKERS_OPEN")
+            assert (task.status, getattr(verdict, "code", None)) == expected
+            assert (task.blockers, len(task.late_blockers)) == (1, blocker.late)
+            late += blocker.late
+    stats = await team.lead.stats()
+    assert (stats.tasks["accepted"], stats.blockers_late, stats.blockers_open) == (late, late, 10 - late)
