@@ -40,7 +40,9 @@ def checked_label(what: str, value: object) -> str:
 def checked_int(what: str, value: object, least: int, most: int, code: str = "E_INPUT") -> int:
     if type(value) is int and least <= value <= most:
         return value
-    raise RemitError(code, f"{what} cannot be {value!r:.80}.", f"Give a whole number from {least:,} to {most:,}.")
+    # Python refuses to print a number of thousands of digits.
+    shown = "so long a number" if isinstance(value, int) and value.bit_length() > 256 else f"{value!r:.80}"
+    raise RemitError(code, f"{what} cannot be {shown}.", f"Give a whole number from {least:,} to {most:,}.")
 
 
 def checked_seconds(what: str, value: object, least: float, code: str = "E_INPUT") -> float:

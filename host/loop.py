@@ -1,6 +1,7 @@
 """Call async methods from code that does not await."""
 
 import asyncio
+import concurrent.futures
 import functools
 import os
 import threading
@@ -34,6 +35,9 @@ class Loop:
             raise refusal
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
         try:
+            # A signal that lands on another thread does not wake this one, and only this one can run its handler.
+            while not concurrent.futures.wait([future], 0.1).done and not future.done():
+                pass
             return future.result()
         finally:
             future.cancel()  # After Ctrl-C.

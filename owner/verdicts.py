@@ -26,7 +26,7 @@ def accept(
     files: Survey | None = None,
     relying_on: Collection[int] | None = None,
 ) -> Accepted:
-    """`files` is the state of a verified task's files, read just before, so that the writer waits for no file.
+    """`files` is the state of a verified task's files, read just before, so that the writer only stats them.
 
     `relying_on` narrows what counts as evidence.
     """

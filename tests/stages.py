@@ -35,7 +35,11 @@ def paying_stage(adapter, id="pay", **members):
 
 def owner(decide, version="1"):
     wf = Workflow("owner", input=TaskView, version=version)
-    wf.node(lambda requirement: decide(requirement), id="decide")
+
+    @wf.node
+    def review(requirement: TaskView):
+        return decide(requirement)
+
     return wf
 
 

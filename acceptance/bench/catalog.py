@@ -20,6 +20,7 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "size": size(200 if quick else 1_000),
         "board": board(quick),
         "approvals": approvals(*((100, 1_000) if quick else (1_000, 100_000))),
+        "tasks": tasks(*((10, 100) if quick else (100, 1_000))),
     }
 
 
@@ -94,3 +95,21 @@ def approvals(few: int, many: int) -> Measure:
     return Measure(
         take, [*rows, Row("The second over the first", "growth", "times", at_most=1.25)], ("remit",), rounds=1
     )
+
+
+def tasks(few: int, many: int) -> Measure:
+    def take(bench: Bench) -> dict:
+        figures = bench.apart("hand-over").call("tasks.hand_over", count=few // 2)
+        figures |= {str(n): bench.apart(str(n)).call("tasks.all_at_once", count=n)["s"] for n in (few, many)}
+        figures |= bench.apart("waiting").call("tasks.waiting", count=many)
+        return figures | {"growth": figures[str(many)] / figures[str(few)]}
+
+    rows = [
+        Row("A stage hand-over", "ms", "ms"),
+        Row("The same, over a run of ten code nodes", "share", "times", at_most=1),
+        *(Row(f"{n:,} three-stage tasks at once", str(n), "s") for n in (few, many)),
+        Row("The second over the first", "growth", "times", at_most=11),
+        Row("An idle host's share of a core", "idle_before", "%"),
+        Row(f"The same, with {many:,} waiting tasks", "idle_after", "%"),
+    ]
+    return Measure(take, rows, ("remit",))

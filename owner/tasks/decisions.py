@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Discriminator
+from pydantic import ConfigDict, Discriminator
 
 from ...engine import Workflow
 
@@ -19,8 +19,13 @@ else:
     Stages = list["Stage"]
 
 
+class _Exact:
+    # A misspelt `confirm` must not let a stage start unconfirmed.
+    __pydantic_config__ = ConfigDict(extra="forbid")
+
+
 @dataclass(frozen=True)
-class Stage:
+class Stage(_Exact):
     """One step of a plan: a workflow with a contract, or its id.
 
     `proves` names the acceptance items that it proves once it is accepted. With `confirm`, a person lets it start.
@@ -41,14 +46,14 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Advance:
+class Advance(_Exact):
     """Bind the next stage to its code and input, and start it."""
 
     kind: Literal["advance"] = field(default="advance", kw_only=True)
 
 
 @dataclass(frozen=True)
-class Wait:
+class Wait(_Exact):
     """Do nothing until a person resumes the task."""
 
     reason: str = "the owner is waiting"
@@ -56,7 +61,7 @@ class Wait:
 
 
 @dataclass(frozen=True)
-class AskRequester:
+class AskRequester(_Exact):
     """Wait for the answer to a question. `missing` names the material that it asks for."""
 
     question: str
@@ -65,7 +70,7 @@ class AskRequester:
 
 
 @dataclass(frozen=True)
-class Revise:
+class Revise(_Exact):
     """Replace every stage that is not accepted with these."""
 
     stages: Stages
@@ -74,7 +79,7 @@ class Revise:
 
 
 @dataclass(frozen=True)
-class RetryStage:
+class RetryStage(_Exact):
     """Try the stage that stopped again, with the same input."""
 
     reason: str = ""
@@ -82,7 +87,7 @@ class RetryStage:
 
 
 @dataclass(frozen=True)
-class RepairStage:
+class RepairStage(_Exact):
     """Take the repair that the stage's contract offers. `run_id` and `generation`, if given, must be current."""
 
     note: str = ""
@@ -92,7 +97,7 @@ class RepairStage:
 
 
 @dataclass(frozen=True)
-class Block:
+class Block(_Exact):
     """Stop, and say why."""
 
     reason: str
@@ -100,7 +105,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Complete:
+class Complete(_Exact):
     """Accept the task. `evidence` may cite fact ids for each item; each must be evidence of that item."""
 
     evidence: dict[str, list[int]] | None = None

@@ -2,10 +2,13 @@
 
 import re
 
+from stages import at_least, owner, stage
+
 from bank import Bank, Pay, paying
 from remit.engine import Transient, Workflow
 from remit.engine.ledger.sqlite import SQLite
 from remit.host import Host
+from remit.owner import Caller, Stage
 from support import waiting_for
 
 
@@ -58,10 +61,23 @@ async def test_every_statement_on_a_growing_table_uses_a_narrow_index(tmp_path, 
         for filters in {"state": "asking"}, {"run": run}, {"run": run, "state": "applied"}:
             assert await host.effects.list(**filters)
 
+        plan = [stage("a", **at_least(2)), Stage(stage("b"), confirm=True)]
+        task = await host.open_task("t", 0, plan=plan, key="k", owner=owner(lambda view: view.suggestion))
+        await task.settled()
+        await host.check()
+        await (await host.task(key="k")).confirm()
+        await task.result()
+        await host.board(Caller("owned", "ann")).fact(task.id, "blocker", "late")
+        await task.reopen("late")
+        assert await host.tasks(closed=False)
+        assert [event async for event in task.events(follow=False)]
+
     assert len(plans) > 30
     for statement, plan in plans.items():
         steps = "\n".join(plan)
-        assert not re.search(r"SCAN remit_(runs|steps|events|artifacts|effects|resources)", steps), statement
+        assert not re.search(r"SCAN remit_(runs|steps|events|artifacts|effects|resources|owned|tasks|facts)", steps), (
+            statement
+        )
         listing = "ORDER BY remit_runs.number DESC" in statement
         assert listing or not re.search("remit_runs_(status|workflow)", steps), (statement, plan)
         assert "TEMP B-TREE FOR ORDER BY" not in steps or "remit_runs" not in steps, statement

@@ -1,7 +1,9 @@
 """Many processes on one task."""
 
 import asyncio
+import contextlib
 
+from remit.engine import RemitError
 from remit.host import Host
 from remit.owner import Caller
 
@@ -67,3 +69,18 @@ async def test_blocker_that_races_an_accept_either_bars_it_or_is_late(team, ledg
             late += blocker.late
     stats = await team.lead.stats()
     assert (stats.tasks["accepted"], stats.blockers_late, stats.blockers_open) == (late, late, 10 - late)
+
+
+async def test_writes_that_race_a_first_opening_or_cross_scopes_all_land(ledger):
+    async def work(host, scopes):
+        async def write(board):
+            with contextlib.suppress(RemitError):  # Unless it is there by now, and of this scope.
+                await board.fact(1, "fact", "early")
+            await board.fact((await board.open("t")).id, "fact", "mine")
+
+        await asyncio.gather(*(write(host.board(Caller(f"scope{n}", "ann"))) for n in scopes))
+
+    async with Host(ledger, worker=False) as one, Host(ledger, worker=False) as other:
+        await asyncio.gather(work(one, range(30)), work(other, reversed(range(30))))
+        pages = [await one.board(Caller(f"scope{n}", "ann")).page() for n in range(30)]
+    assert sorted(task.id for page in pages for task in page.tasks) == list(range(1, 61))

@@ -316,3 +316,8 @@ async def test_refusal_does_not_fail_its_neighbours_in_a_commit(team):
     answers = await asyncio.gather(*calls, return_exceptions=True)
     assert [each.code for each in answers if isinstance(each, RemitError)] == ["E_TASK_CONFLICT"] * 19
     assert (await team.lead.stats()).facts.total == 21
+
+
+async def test_id_too_long_to_print_is_bad_input(team):
+    with refused("E_INPUT"):
+        await team.ann.claim(10**5000)

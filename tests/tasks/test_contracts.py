@@ -6,7 +6,7 @@ from stages import at_least, contract, events, paying_stage, stage, standing
 from bank import Pay
 from remit.delivery import allow
 from remit.engine import Failure, Workflow
-from remit.owner import Caller, Repair, RepairStage, Revise, Stage, TaskBlocked, Unmet
+from remit.owner import Caller, Repair, RepairStage, Stage, TaskBlocked, Unmet
 from remit.workflows import evidence_summary
 from support import Gate, refused, until
 
@@ -39,12 +39,12 @@ async def test_only_a_stage_needs_a_contract(make_host):
     assert await (await host.start(plain, 1)).result() == 1
     with refused("WORKFLOW_OWNER_CONTRACT_UNAVAILABLE", "plain"):
         await host.open_task("t", 1, plan=[plain])
-    assert not (await host.tasks()).items
+    with refused("WORKFLOW_OWNER_CONTRACT_UNAVAILABLE", "plain"):
+        await host.open_task("t", 1, plan=[stage("a")], workflows=[plain])
+    assert not await host.tasks()
 
-    task = await host.open_task("t", 1, plan=[Stage(stage("a"), confirm=True)], workflows=[plain])
+    task = await host.open_task("t", 1, plan=[Stage(stage("a"), confirm=True)])
     await task.settled()
-    with refused("WORKFLOW_OWNER_CONTRACT_UNAVAILABLE"):
-        await task.decide(Revise([Stage("plain")]))
     bare = Workflow("a", input=int)
     bare.node(lambda requirement: requirement, id="work")
     with refused("WORKFLOW_OWNER_CONTRACT_UNAVAILABLE"):
@@ -157,7 +157,7 @@ async def test_failure_files_a_blocker_that_its_repair_resolves(make_host):
     facts = (await host.board(Caller("owned", "reader")).detail((await task.state()).stages[0].id)).facts
     (blocker,) = [fact for fact in facts if fact.kind == "blocker"]
     assert blocker.statement == "SMALL: too small"
-    assert blocker.id in [fact.resolves for fact in facts]
+    assert blocker.id in [fact.resolves_fact_id for fact in facts]
 
 
 async def test_offer_with_nothing_to_prepare_is_a_retry(make_host):
@@ -230,14 +230,16 @@ async def test_input_is_bound_from_this_tasks_accepted_stages(make_host):
     task = await host.open_task("t", 1, plan=[first, stage("d", bind_input=lambda task: "text")])
     state = await task.settled()
     assert (state.error.code, state.stages[1].run_id) == ("E_CONTRACT", None)
-    with refused("E_BAD_INPUT"):
+    with refused("E_INPUT"):
         await task.decide({"kind": "revise", "stages": [{"workflow": "d", "input": state.stages[0].result_ref}]})
 
 
 async def test_evidence_summary_is_a_stage(make_host):
     host = await make_host()
     text = "Refunds are paid once. A crash does not repeat a refund. The ledger records each refund."
-    task = await host.open_task("sum up", {"text": text}, ["quoted"], [Stage(evidence_summary, ["quoted"])])
+    task = await host.open_task(
+        "sum up", {"source_id": "s", "text": text}, ["quoted"], [Stage(evidence_summary, ["quoted"])]
+    )
     assert "refund" in (await task.result()).summary.lower()
     assert (await task.state()).acceptance[0].proved
 
@@ -250,7 +252,7 @@ async def test_restarted_host_finds_failure_and_missing_proof_in_the_ledger(make
     async with make_host() as host:
         for each in plan, [Stage(stage("c", work), ["one"])]:
             await (await host.open_task("t", 1, ["one", "two"], each)).settled()
-    failed, rejected = (await (await make_host()).tasks()).items
+    failed, rejected = await (await make_host()).tasks()
     assert (failed.stages[0].failure.code, failed.stages[0].failure.evidence) == ("NO_DATA", [{"rows": 0}])
     assert [item.lacks for item in failed.acceptance] == ["stage `c` is not accepted", "no stage of the plan proves it"]
     assert (standing(rejected), rejected.stages[0].failure.message) == ({"a": "rejected", "b": "open"}, "no")

@@ -130,9 +130,9 @@ async def test_plan_holds_only_available_and_permitted_workflows(make_host):
     host = await make_host([stage("a"), stage("b")])
     with refused("E_NOT_FOUND", "ghost"):
         await host.open_task("t", 0, plan=["ghost"])
-    with refused("E_BAD_INPUT", "64"):
+    with refused("E_INPUT", "64"):
         await host.open_task("t", 0, plan=["a"] * 65)
-    with refused("E_BAD_INPUT", "not an acceptance item"):
+    with refused("E_INPUT", "not an acceptance item"):
         await host.open_task("t", 0, ["one"], [Stage("a", ["eno"])])
     task = await host.open_task("t", 0, plan=["a"], owner="manual")
     with refused("E_NOT_PERMITTED", "'b'"):

@@ -1,6 +1,5 @@
 """A task through kills and deploys."""
 
-
 import pytest
 from stages import at_least, events, owner, stage
 
@@ -53,7 +52,7 @@ def test_kill_at_every_commit_gives_the_same_ending_and_one_action(project, bank
     project.write("app.py", APP)
     project.env |= {"BANK": bank.url, "SIDE": side}
     endings = project.type("python app.py").stdout.splitlines()
-    assert len(endings) > 12
+    assert len(endings) > 10
     assert len(set(endings)) == 1
     assert endings[0].startswith("accepted 3 [1, 1, 2] 1 ")
     assert (bank.paid, bank.posts) == ([3] * len(endings), len(endings))

@@ -41,7 +41,7 @@ async def test_missing_material_is_asked_for_by_name(make_host):
     pick = Workflow("pick", input=int, contract=contract())
     pick.node(lambda: {"item": "lamp"}, id="work")
     ship = Workflow("ship", input=Order, contract=contract())
-    ship.node(lambda requirement: f"{requirement.item} to {requirement.address}", id="work")
+    ship.node(lambda requirement: f"{requirement['item']} to {requirement['address']}", id="work")
     task = await (await make_host()).open_task("t", 0, plan=[pick, ship])
     first = await task.settled()
     assert (first.reason, first.question.missing) == ("input", ["address"])
@@ -115,7 +115,7 @@ async def test_amending_voids_the_proof_that_it_touches_and_any_confirmation(mak
     state = await task.settled()
     assert (state.stages[0], state.stages[1].confirmed_by) == (before.stages[0], None)
 
-    with refused("E_BAD_INPUT"):
+    with refused("E_INPUT"):
         await task.amend("ten")
     assert not any(item.proved for item in (await task.amend(10)).acceptance)
     for name in "bc":

@@ -1,0 +1,55 @@
+"""Owned tasks from the command line. Each `next` is typed as it is printed."""
+
+import pytest
+
+APP = """
+    from remit.host import Host
+    from stages import at_least, stage
+
+    host = Host(workflows=[stage("a"), stage("b", **at_least(3), version="1"), stage("c")])
+"""
+PLAN = '["a", {"workflow": "b", "proves": ["big"], "confirm": true}, {"workflow": "c", "proves": ["[red]done"]}]'
+OPEN = "remit task open app.py 'Count [b]up' --input 0 --accept big --accept '[red]done' --plan @plan.json"
+
+
+@pytest.fixture
+def desk(project):
+    project.write("app.py", APP)
+    project.write("plan.json", "\ufeff" + PLAN.replace(", {", ",\r\n\r\n{"))
+    return project
+
+
+def test_task_is_opened_confirmed_repaired_and_shown_item_by_item(desk):
+    waiting = desk.json(OPEN, 3)
+    shown = desk.type("remit task show 1").stdout
+    for words in "Count [b]up", "[red]done", "stage `b` is not accepted", "remit task confirm 1 b":
+        assert words in shown
+    done = desk.json(desk.json(waiting["next"])["next"].replace("remit worker app.py --until-idle", OPEN))
+    assert (done["id"], done["status"], done["result"], done["stages"][1]["repairs"]) == (1, "accepted", 4, 1)
+    assert [each["status"] for each in desk.json("remit task list")] == ["accepted"]
+    assert desk.json("remit task reopen 1 --reason wrong --stage b")["acceptance"][1]["proved"] is False
+
+
+def test_deploy_is_checked_and_the_task_upgraded(desk):
+    desk.type(desk.json(OPEN, 3)["next"])
+    desk.edit("app.py", 'version="1"', 'version="2"')
+    assert "remit upgrade" in desk.type("remit check app.py", 1).stdout
+    desk.type("remit upgrade app.py --all")
+    desk.type("remit worker app.py --until-idle")
+    assert desk.json("remit task show 1")["status"] == "accepted"
+
+
+def test_person_steers_a_manual_task(desk):
+    assert desk.json(f"{OPEN} --owner manual", 3)["reason"] == "decision"
+    asked = desk.json("remit task decide 1 ask --reason 'From where?'")
+    assert desk.json(asked["next"].replace("ANSWER", "five"))["answers"][0]["value"] == "five"
+    assert desk.json("remit task amend 1 --input 5")["requirement"] == 5
+    assert [each["name"] for each in desk.json("""remit task decide 1 revise --plan '["c"]'""")["stages"]] == ["c"]
+    assert desk.json(desk.json("remit task pause 1")["next"])["reason"] == "decision"
+    assert desk.json("remit task cancel 1")["status"] == "cancelled"
+
+
+def test_misspelt_plan_is_refused(desk):
+    desk.edit("plan.json", "confirm", "confrim")
+    assert "confrim" in desk.type(OPEN, 2).stderr
+    assert "E_NOT_FOUND" in desk.type("remit task show 1", 1).stderr
