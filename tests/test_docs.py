@@ -93,19 +93,25 @@ def test_reference_pages_name_every_command_and_error_code():
     source = "".join(path.read_text() for typed in ROOT.glob("*/py.typed") for path in typed.parent.rglob("*.py"))
     codes = r"\b(?:E|WORKFLOW)_[A-Z_]+\b"
     cells = re.findall(r"^\|[^|]*", "".join(page.read_text() for page in PAGES), re.M)
-    assert set(re.findall(f'"({codes})"', source)) == set(re.findall(codes, " ".join(cells)))
+    assert set(re.findall(rf'(?<!startswith\()"({codes})"', source)) == set(re.findall(codes, " ".join(cells)))
 
 
-def test_demo_kills_its_workers_and_finishes_their_runs(bare_project):
-    said = bare_project.type(f"python {ROOT}/acceptance/demo.py {ROOT}/docs/guarantees.md").stdout
-    _, summary, payment = said.split("\n== ")
-    assert re.findall("books: (.*)", payment) == ["[('A17', 1250)]"] * 2
-    assert re.search(r"effect.unknown(.*\n)+.*effect.applied .* by=.reconcile", payment)
-    killed, finished = summary.split("A second worker")
+def test_demo_tells_the_story_that_the_readme_shows(bare_project):
+    said = bare_project.type(f"python {ROOT}/acceptance/demo.py {ROOT}/README.md").stdout
+    _, _, killed, resumed, posted, reconciled, _ = said.split("\n== ")
+    assert "signal 9" in killed
     assert re.search(r"^3 .* running", killed, re.M)
-    assert re.findall(r"^(\d) .* succeeded +(\[2 attempts\])?", finished, re.M) == [
+    assert re.findall(r"^(\d) .* succeeded +(\[2 attempts\])?", resumed, re.M) == [
         ("1", ""),
         ("2", ""),
         ("3", "[2 attempts]"),
         ("4", ""),
     ]
+    assert "signal 9" in posted
+    assert re.search(r"effect.unknown(.*\n)+.*effect.applied .* by=.reconcile", reconciled)
+    assert re.findall(r"records hold (\d+)", posted + reconciled) == ["1", "1"]
+
+    (shown,) = (text for language, text in blocks(ROOT / "README.md") if language == "text")
+    lines = iter(said.splitlines())
+    for line in shown.splitlines():
+        assert find_line(line, lines, {}), f"The demo lacks: {line}\nin:\n{said}"

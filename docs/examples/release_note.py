@@ -1,4 +1,4 @@
-"""An owned task: summarise a text, cut the summary to a note that fits, and publish that once a person confirms."""
+"""An owned task: summarise a text, write a note from the summary, and publish that once a person confirms."""
 
 import sqlite3
 from contextlib import closing
@@ -15,29 +15,39 @@ LIMIT = 280
 
 
 class Draft(BaseModel):
-    summary: str  # A field of the result of the stage before.
-    cut_at: int | None = None
+    # The first two are fields of the result of the stage before.
+    source_id: str
+    summary: str
+    feedback: str = ""
+
+    @property
+    def credit(self) -> str:
+        return f" (from {self.source_id[-80:]})"
 
 
-class FitsAPost(OwnerContract):
+class FitToPost(OwnerContract):
     def validate_completion(self, stage: StageView) -> bool | Unmet:
-        length = len(stage.output(note))
-        return length <= LIMIT or Unmet(f"the note has {length} characters, and a post holds {LIMIT}")
+        text = stage.output(note)
+        if not text.endswith(stage.requirement.credit):
+            return Unmet("the note does not name its source")
+        return len(text) <= LIMIT or Unmet(f"the note has {len(text)} characters, and a post holds {LIMIT}")
 
     def inspect_repair(self, stage: StageView) -> Repair | None:
-        return Repair("cut it shorter") if stage.failure.code == "E_UNMET" else None
+        return Repair("write it again, with that feedback") if stage.failure.code == "E_UNMET" else None
 
     def prepare_repair(self, stage: StageView, repair: Repair) -> Draft:
-        return stage.requirement.model_copy(update={"cut_at": LIMIT})
+        return stage.requirement.model_copy(update={"feedback": stage.failure.message})
 
 
-draft = Workflow("draft", input=Draft, output=str, contract=FitsAPost())
+draft = Workflow("draft", input=Draft, output=str, contract=FitToPost())
 
 
 @draft.node
 def note(requirement: Draft) -> str:
-    text = " ".join(requirement.summary.split())
-    return text if requirement.cut_at is None else text[: requirement.cut_at - 1].rpartition(" ")[0] + "…"
+    """Stands in for a writer, who leaves the source out until told."""
+    credit = requirement.credit if "source" in requirement.feedback else ""
+    text, room = " ".join(requirement.summary.split()), LIMIT - len(credit)
+    return (text if len(text) <= room else text[: room - 1] + "…") + credit
 
 
 def feed(statement: str, *values: object) -> list:
@@ -62,7 +72,7 @@ class Post(Adapter[str, int]):
 
 class Posted(OwnerContract):
     def validate_completion(self, stage: StageView) -> bool:
-        return any(effect.state == "applied" and effect.request == stage.requirement for effect in stage.effects)
+        return feed("SELECT text FROM posts WHERE number = ?", stage.result) == [(stage.requirement,)]
 
 
 publish = Workflow("publish", input=str, output=int, contract=Posted())
