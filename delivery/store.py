@@ -52,6 +52,12 @@ def of_run(snapshot: Snapshot, run: int) -> list[EffectRow]:
     return [EffectRow(*row) for _, *row in sorted(snapshot.rows(_of_run, run))]
 
 
+def made_or_held(snapshot: Snapshot, run: RunRow) -> list[EffectRow]:
+    """The effects whose receipts the run has taken over from others, and then its own."""
+    taken = [each for each in history_of(snapshot, run) if each.held_run == run.number != each.run]
+    return [*taken, *of_run(snapshot, run.number)]
+
+
 def history_of(snapshot: Snapshot, run: RunRow) -> list[EffectRow]:
     """The effects that this run, or a superseded run of its task, holds or has made. Oldest first."""
     if run.task is None:

@@ -42,7 +42,7 @@ def workflows(target: Target | None = None, /, *, common: Common = COMMON) -> No
 
 
 def check(target: Target, /, *, common: Common = COMMON) -> int:
-    """Tell which unfinished runs the target's code would strand. It changes nothing, and exits 1 if there are any."""
+    """Tell which runs and tasks the target's code would strand. It changes nothing, and exits 1 if there are any."""
     host = load(target, common.ledger)
     host.settings.worker = host.settings.create = False
 

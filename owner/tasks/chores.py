@@ -64,7 +64,8 @@ class Consultation:
             return self.fault(f"raised {summary(error)}")
 
     def fault(self, what: str) -> Record:
-        message = f"`{self.method}` of stage `{self.stage.name}` {what}"
+        way_out = "Mend the contract and upgrade the task, or resume it to ask the same contract again."
+        message = f"`{self.method}` of stage `{self.stage.name}` {what.rstrip('.')}. {way_out}"
         return partial(Case.block, code="E_CONTRACT", message=message)
 
     async def _call(self, method: str, *arguments: object) -> Any:

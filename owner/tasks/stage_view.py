@@ -124,9 +124,9 @@ class StageView:
 
     @property
     def effects(self) -> list[Effect]:
-        """The run's effects, oldest first."""
-        number, port_of = self._run.number, self._sight.keeper.port_of
-        return self._sight.read(lambda snapshot: store.views(snapshot, store.of_run(snapshot, number), port_of))
+        """Those that the run has made, or whose receipts it has taken over. Oldest first."""
+        run, port_of = self._run, self._sight.keeper.port_of
+        return self._sight.read(lambda snapshot: store.views(snapshot, store.made_or_held(snapshot, run), port_of))
 
     @cached_property
     def task(self) -> TaskView:

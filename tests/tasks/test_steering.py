@@ -82,8 +82,11 @@ async def test_revision_keeps_the_accepted_stages_and_voids_the_rest(make_host):
 
 @pytest.mark.parametrize("again", ["retry", "revise", "amend", "reopen"])
 async def test_stage_that_is_done_again_does_not_repeat_its_action(make_host, bank, again):
+    def paid(stage):
+        return verdicts.pop() if verdicts else [effect.state for effect in stage.effects] == ["applied"]
+
     verdicts = [again == "reopen"]
-    pay = paying_stage(Pay(bank.url), validate_completion=lambda stage: verdicts.pop() if verdicts else True)
+    pay = paying_stage(Pay(bank.url), validate_completion=paid)
     host = await make_host(authorize=allow("bank.pay"))
     task = await host.open_task("t", 5, ["paid"], [Stage(pay, ["paid"])])
     await task.settled()
