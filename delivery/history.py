@@ -11,15 +11,10 @@ def consult(
 ) -> tuple[EffectRow | None, EffectRow | None]:
     """The applied effect whose receipt `effect` takes over; or else the one that a person must see it beside."""
     applied = [each for each in family if each.state == "applied"]
-    # A node that stands through an upgrade goes on holding its receipt.
-    ours = sorted((each for each in applied if each.held_run == effect.run), key=lambda each: each.held_at)
-    holders = {each.held_node: each for each in ours}
-    claimed = {
-        each.id for node, each in holders.items() if node and (step := steps.get(node)) and step.output == each.receipt
-    }
-    unclaimed = [each for each in applied if not each.repeatable and each.id not in claimed and each.id != effect.id]
+    held = claimed(effect.run, applied, steps)
+    unclaimed = [each for each in applied if not each.repeatable and each.id not in held and each.id != effect.id]
     # Whatever was held up to the last clean-up may have been undone by it.
-    undone_through = max((each.held_at for each in applied if each.cleanup and each.id not in claimed), default=(0, 0))
+    undone_through = max((each.held_at for each in applied if each.cleanup and each.id not in held), default=(0, 0))
 
     for each in unclaimed:
         if _asks(each) == _asks(effect) and each.held_at > undone_through:
@@ -36,6 +31,15 @@ def consult(
     ]
     likeness = {each.id: (each.node == effect.node, each.adapter == effect.adapter) for each in related}
     return None, max(reversed(related), key=lambda each: likeness[each.id], default=None)
+
+
+def claimed(run: int, family: Sequence[EffectRow], steps: Mapping[str, Step]) -> set[str]:
+    """The effects whose receipts the run's nodes hold. A node that stands through an upgrade goes on holding its."""
+    ours = sorted((e for e in family if e.state == "applied" and e.held_run == run), key=lambda each: each.held_at)
+    holders = {each.held_node: each for each in ours}
+    return {
+        each.id for node, each in holders.items() if node and (step := steps.get(node)) and step.output == each.receipt
+    }
 
 
 def _asks(effect: EffectRow) -> tuple[str, str, str, str]:

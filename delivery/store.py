@@ -1,6 +1,6 @@
 """Read and write effects. Whoever changes one holds its run's lock, and saves the run too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..engine.artifacts import Artifact, canonical, parse
-from ..engine.ledger.records import RunRow
+from ..engine.ledger.records import RunRow, Step
 from ..engine.ledger.schema import runs
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement, among, insert
@@ -20,6 +20,7 @@ from ..engine.runs.catalog import only_match, prefix_bounds, prefixed
 from ..engine.runs.state import RunError
 from ..engine.runs.viewer import moment
 from .effect import Effect
+from .history import claimed
 from .port import Port
 from .schema import EFFECT_COLUMNS, EffectRow, effect_values, effects
 
@@ -52,10 +53,11 @@ def of_run(snapshot: Snapshot, run: int) -> list[EffectRow]:
     return [EffectRow(*row) for _, *row in sorted(snapshot.rows(_of_run, run))]
 
 
-def made_or_held(snapshot: Snapshot, run: RunRow) -> list[EffectRow]:
-    """The effects whose receipts the run has taken over from others, and then its own."""
-    taken = [each for each in history_of(snapshot, run) if each.held_run == run.number != each.run]
-    return [*taken, *of_run(snapshot, run.number)]
+def in_force(snapshot: Snapshot, run: RunRow, steps: Mapping[str, Step]) -> list[EffectRow]:
+    """The effects that the run's generation has made, or whose receipts its nodes hold. Oldest first."""
+    family = history_of(snapshot, run) or of_run(snapshot, run.number)
+    held = claimed(run.number, family, steps)
+    return [each for each in family if each.id in held or (each.run, each.generation) == (run.number, run.generation)]
 
 
 def history_of(snapshot: Snapshot, run: RunRow) -> list[EffectRow]:

@@ -13,9 +13,15 @@ from .transitions import drained, leave_node, proceed, start_over
 def pause(draft: Draft, by: str) -> None:
     _require_open(draft, "paused")
     if not draft.run.paused:
+        hold(draft, by)
+        _obey(draft)
+
+
+def hold(draft: Draft, by: str) -> None:
+    """The run will be paused when it next moves, even if it has ended and is revived."""
+    if not draft.run.paused:
         draft.run.paused = True
         draft.emit("run.paused", by=by)
-        _obey(draft)
 
 
 def resume(draft: Draft, by: str) -> None:
@@ -120,7 +126,7 @@ def revive_under(draft: Draft, by: str, digest: str, keep: bool, afresh: bool) -
 
 
 def require_no_task(draft: Draft, verb: str) -> None:
-    """Only its dispatcher revives a task's run, or gives it an input."""
+    """Only its dispatcher revives or resumes a task's run, or gives it an input."""
     if task := draft.run.task:
         message = f"Run {draft.run.id} belongs to task {task}, and cannot be {verb} by itself."
         raise RemitError("E_OWNED", message, f"`remit task show {task}` says what moves it.")

@@ -15,12 +15,12 @@ class JsonText(bytes):
     """A value as JSON, to be read by pydantic's rules for JSON and not those for Python objects."""
 
 
-def checked(what: str, codec: Codec[Any], value: object) -> Artifact:
+def checked(what: str, codec: Codec[Any], value: object, kind: str | None = None) -> Artifact:
     try:
         return codec.encode(codec.decode(value) if isinstance(value, JsonText) else value)
     except Exception as error:
         why = error if isinstance(error, Unfit) else f"a validator raised {summary(error)}"
-        wanted = "JSON data" if codec.annotation is Any else f"a valid {describe(codec.annotation)}"
+        wanted = "JSON data" if codec.annotation is Any else f"a valid {kind or describe(codec.annotation)}"
         raise bad_input(f"{what} is refused: {why}.", f"Give {wanted}.") from None
 
 

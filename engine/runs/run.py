@@ -125,7 +125,12 @@ class Run(Generic[Out]):
         return await self._command(["pause"], commands.pause, audit)
 
     async def resume(self, **audit: Unpack[Audit]) -> RunState:
-        return await self._command(["resume"], commands.resume, audit)
+        def change(draft: Draft, by: str) -> None:
+            if not draft.run.superseded:
+                commands.require_no_task(draft, "resumed")
+            commands.resume(draft, by)
+
+        return await self._command(["resume"], change, audit)
 
     async def cancel(self, *, cleanup: bool = True, **audit: Unpack[Audit]) -> RunState:
         """Stop the node in flight, run the clean-up nodes unless told not to, and end as `cancelled`."""

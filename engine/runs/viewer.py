@@ -78,7 +78,7 @@ class Viewer:
         if run.ended_ms is not None:
             return None
         if run.status == "paused":
-            return f"resume {run.id}"
+            return f"task resume {run.task}" if run.task and not run.superseded else f"resume {run.id}"
         if not self._worker_gone(run) if run.worker else run.status == "queued" and self._workers.serve(run):
             return f"show {run.id}" if run.reason else None
         digest, _ = self.newest(run.workflow)

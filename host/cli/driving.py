@@ -83,7 +83,7 @@ class Foreground:
             if stage and state.reason == "confirmation":
                 if not await _asked([f"Stage {stage.name} would start with {brief(stage.input, 2000)}"], "Confirm"):
                     return
-                await task.confirm(stage.id)
+                await task.confirm(stage)
             elif not (stage and stage.run_id and await self._offer_approval(await self.host.run(stage.run_id))):
                 return
 

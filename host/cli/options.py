@@ -86,9 +86,9 @@ async def read_pages(page: Callable[..., Coroutine[Any, Any, Page[T]]], limit: i
     return found
 
 
-def read_input(given: str) -> JsonText:
-    where, text = _input_text(given)
-    hint = """Give JSON, as in --input '{"name": "value"}', or a file of it, as in --input @input.json."""
+def read_input(given: str, name: str = "input", example: str = '{"name": "value"}') -> JsonText:
+    where, text = _input_text(given, name)
+    hint = f"Give JSON, as in --{name} '{example}', or a file of it, as in --{name} @{name}.json."
     try:
         value = json.loads(text, object_pairs_hook=_without_repeats)
         if unfit := find_unstorable(value):
@@ -105,9 +105,9 @@ def read_input(given: str) -> JsonText:
     raise bad_input(f"{where} is not valid JSON: {problem}.", hint)
 
 
-def _input_text(given: str) -> tuple[str, str | bytes]:
+def _input_text(given: str, name: str) -> tuple[str, str | bytes]:
     if given != "-" and not given.startswith("@"):
-        return "The input", given
+        return f"The {name}", given
     where = "Standard input" if given == "-" else f"The file {given[1:]}"
     try:
         with sys.stdin.buffer if given == "-" else Path(given[1:]).expanduser().open("rb") as file:

@@ -122,9 +122,9 @@ def show(task: TaskId, /, *, common: Common = COMMON) -> None:
 
 
 @task.command
-def confirm(task: TaskId, stage: str | None = None, /, *, common: Audited = AUDITED) -> None:
+def confirm(task: TaskId, stage: str | None = None, /, *, revision: Revision = None, common: Audited = AUDITED) -> None:
     """Let the stage that waits for confirmation start. This approves none of its effects."""
-    _tell(common, task, lambda task: task.confirm(stage, **common.audit))
+    _tell(common, task, lambda task: task.confirm(stage, revision=revision, **common.audit))
 
 
 @task.command
@@ -207,7 +207,9 @@ def reopen(task: TaskId, /, *, reason: str, stage: str | None = None, common: Au
 
 def _stages(plan: str) -> list[Stage]:
     codec = codec_of(_PLAN)
-    listed = codec.decode(checked("The plan", codec, read_input(plan)).body)
+    listed = codec.decode(
+        checked("The plan", codec, read_input(plan, "plan", '["a", {"workflow": "b"}]'), "list of stages").body
+    )
     return [Stage(each) if isinstance(each, str) else each for each in listed]
 
 

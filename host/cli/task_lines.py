@@ -46,9 +46,9 @@ async def task_report(host: Host, state: TaskState) -> list[str]:
         run = await (await host.run(stage.run_id)).state(brief=True)
         lines += ["", *effect_detail(await host.effects.get(run.effect_id))] if run.effect_id else []
     if state.error and state.reason != "approval":
-        lines += ["", f"{state.error.code}: {state.error.message}"]
-    if state.refusal and state.reason == "blocked" and state.refusal.message not in lines[-1]:
-        lines.append(f"Its owner's last decision was refused: {state.refusal.message}")
+        lines += ["", f"{state.error.code}: {one_line(state.error.message)}"]
+    if state.refusal and state.reason == "blocked" and one_line(state.refusal.message) not in lines[-1]:
+        lines.append(f"Its owner's last decision was refused: {one_line(state.refusal.message)}")
     if state.status == "accepted":
         lines += ["", f"Result: {brief(state.result, 2000)}"]
     return [*lines, f"Next: {state.next}"] if state.next else lines

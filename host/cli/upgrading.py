@@ -105,6 +105,9 @@ class _Mover:
             task = await self._host.task(id)
             if (stage := (await task.view()).current) is None:
                 raise RemitError("E_STATUS", f"Task {id} has no stage to move.", f"See `remit task show {id}`.")
+            if self._several and stage.failure and stage.failure.code == "E_CANCELLED":
+                message = f"Task {id} is not moved: its run was cancelled, and moving it would run it again."
+                raise RemitError("E_STATUS", message, f"If that is wanted, give `--task {id}`.")
             workflow = self._newest(stage.workflow)
             if not self._dry_run:
                 await task.upgrade(workflow, self._keep, **self._audit)

@@ -25,6 +25,8 @@ def admit(case: Case, decision: Proposal, by: str, *, by_person: bool = False) -
     dossier = case.dossier
     if not isinstance(decision, Wait | AskRequester | Block):
         _check_unhindered(case)
+    elif (stage := dossier.current) and stage.run and not stage.stop:
+        raise refused(f"Stage `{stage.name}` is under way.", f"To hold it: remit task pause {case.id}")
     match decision:
         case Advance():
             _advance(case)
@@ -35,7 +37,7 @@ def admit(case: Case, decision: Proposal, by: str, *, by_person: bool = False) -
         case Block(reason):
             case.block("E_BLOCKED", reason, _way_on(case))
         case Revise():
-            _revise(case, decision, by)
+            _revise(case, decision, by, by_person)
         case RetryStage(reason):
             _retry(case, reason, by, by_person)
         case RepairStage():
@@ -76,8 +78,10 @@ def stopped_stage(case: Case) -> tuple[StageRecord, RunRow]:
 def begin_repair(case: Case, input: Artifact) -> None:
     """The contract has prepared it, and the dispatcher checks it again."""
     stage, before = stopped_stage(case)
+    if input.ref != stage.input:
+        stage.confirmed_by, stage.bound_at = None, case.row.revision + 1
     stage.repairs, stage.input, case.dossier.admitted = stage.repairs + 1, input.ref, None
-    case.command(before.number, lambda draft: commands.revive(draft, "dispatcher", input))
+    case.revive(stage, "dispatcher", lambda draft: commands.revive(draft, "dispatcher", input))
     generation = case.tx.run(before.number).generation
     names = {"task": case.id, "run_id": before.id, "repaired": before.generation, "generation": generation}
     case.emit("workflow.repair.accepted", stage, **names, reason=stage.offer, input=input.ref)
@@ -109,25 +113,28 @@ def _advance(case: Case) -> None:
     case.dossier.admitted = "bind"
 
 
-def _revise(case: Case, decision: Revise, by: str) -> None:
+def _revise(case: Case, decision: Revise, by: str, by_person: bool) -> None:
     dossier, stage = case.dossier, case.dossier.current
     if len(decision.stages) > REVISION_STAGES_MAX:
         raise refused(f"A decision plans at most {REVISION_STAGES_MAX} stages.", "Plan the rest later.")
     kept = dossier.stages.index(stage) if stage else len(dossier.stages)
-    plans.check_stages(case, decision.stages, kept)
+    stages = decision.stages if by_person else [plans.held_to_terms(dossier, each) for each in decision.stages]
+    plans.check_stages(case, stages, kept)
+    if by_person:
+        plans.set_terms(dossier, stages)
     reason = storable(decision.reason)
     voided = plans.void_from(case, kept, f"the plan was revised{f': {reason}' if reason else ''}", by)
-    plans.extend(case, decision.stages)
+    plans.extend(case, stages)
     names = [each.name for each in dossier.stages[kept:]]
     case.emit("plan.revised", voided=[each.name for each in voided], planned=names, reason=reason, by=by)
 
 
 def _retry(case: Case, reason: str, by: str, by_person: bool) -> None:
-    stage, run = stopped_stage(case)
+    stage, _ = stopped_stage(case)
     if not by_person and stage.retries >= max(RETRIES_MAX, stage.repairs_max):
         raise refused(f"Stage `{stage.name}` has been retried {stage.retries} times.", "Repair, revise or block.")
     stage.retries += 1
-    case.command(run.number, lambda draft: commands.revive(draft, by, None))
+    case.revive(stage, by, lambda draft: commands.revive(draft, by, None))
     case.emit("stage.retried", stage, reason=storable(reason), by=by)
     go_again(case, stage, f"Retried by {by}.")
 

@@ -14,6 +14,7 @@ from ...engine.ledger.sql import insert
 from ...engine.ledger.transaction import Transaction
 from ...engine.outcomes import Problem
 from ...engine.redaction import storable
+from ...engine.runs import commands
 from ...engine.runs.definitions import Definitions
 from ...engine.runs.draft import Draft
 from ..caller import Steward
@@ -76,6 +77,16 @@ class Case:
         draft = self.held.current(self.tx, run)
         change(draft)
         self.held.save(self.tx, draft)
+
+    def revive(self, stage: StageRecord, by: str, change: Callable[[Draft], object]) -> None:
+        """Set the stage's run going by `change`. It starts nothing while a pause or a confirmation holds the task."""
+
+        def held(draft: Draft) -> None:
+            if self.dossier.paused or stage.unconfirmed:
+                commands.hold(draft, by)
+            change(draft)
+
+        self.command(stage.run or 0, held)
 
     def save(self) -> None:
         self.row.dossier = _encode(self.dossier).decode()

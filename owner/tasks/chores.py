@@ -92,7 +92,15 @@ class Consultation:
             names = ", ".join(f"`{name}`" for name in missing)
             text = f"Stage `{self.stage.name}` needs {names}. Answer with a JSON object."
             return partial(ask, question=question_of(AskRequester(text, tuple(missing))))
-        input = checked("Its input", self.workflow.input, value)
+        try:
+            input = checked("Its input", self.workflow.input, value)
+        except RemitError as error:
+            if self._has("bind_input"):
+                raise
+            way_out = "Revise the plan; or give its contract a `bind_input`, and resume the task."
+            message = f"Stage `{self.stage.name}` cannot take what is handed on to it. {error.message} {way_out}"
+            command = f"task decide {self.sight.row.number} revise --plan @FILE"
+            return partial(Case.block, code="E_CONTRACT", message=message, command=command)
         return partial(records.bound, digest=self.workflow.digest, input=input)
 
     def _handed_on(self) -> JsonText:

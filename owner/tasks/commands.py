@@ -22,14 +22,18 @@ from .state import is_named
 ANSWERS_MAX = 100
 
 
-def confirm(case: Case, by: str, named: object) -> None:
+def confirm(case: Case, by: str, named: object, revision: int | None) -> None:
     """It lets the stage start, and approves none of its effects."""
     stage = _require_open(case).dossier.current
-    if stage is None or not (stage.confirm and stage.digest) or stage.confirmed_by:
+    if stage is None or not (stage.unconfirmed and stage.digest):
         raise _not_now(case, "No stage waits for confirmation.")
     if named not in (None, stage.id) and not is_named(stage.name, stage.workflow, named):
         raise _not_now(case, f"The stage that waits for confirmation is `{stage.name}`.")
+    if revision is not None and not stage.bound_at <= revision <= case.row.revision:
+        raise reviews.stale(revision, case.row.revision)
     stage.confirmed_by = by
+    if stage.run and not case.dossier.paused:
+        _command_runs(case, partial(run_commands.resume, by=by))
     case.emit("stage.confirmed", stage, by=by)
 
 
@@ -60,10 +64,12 @@ def amend(
         listed = dossier.items if isinstance(acceptance, Mapping) else acceptance
         dossier.items = list(dict.fromkeys(reworded.get(item, item) for item in listed))
     affected = [n for n, stage in enumerate(dossier.stages) if reworded.keys() & set(stage.proves)]
-    for stage in dossier.stages:
-        stage.proves = [new for item in stage.proves if (new := reworded.get(item, item)) in dossier.items]
+    for each in (*dossier.stages, *dossier.terms.values()):
+        each.proves = [reworded.get(item, item) for item in each.proves]
     if requirement and requirement.ref != dossier.requirement:
         dossier.requirement, affected = case.tx.store(requirement), [0]
+        for each in dossier.answers:
+            each.stage = None  # It was an answer about the old requirement, and must not be laid over the new.
     voided = plans.redo_from(case, affected[0], f"the task was amended by {by}", by) if affected else []
     case.emit("task.amended", by=by, requirement=requirement and requirement.ref, items=dossier.items, voided=voided)
     _look_again(case)
@@ -90,7 +96,8 @@ def pause(case: Case, by: str) -> None:
 def resume(case: Case, by: str) -> None:
     """Ends a pause. Otherwise it has the contract or the owner that stopped the task asked again."""
     dossier = _require_open(case).dossier
-    _command_runs(case, partial(run_commands.resume, by=by))
+    if not ((stage := dossier.current) and stage.run and stage.unconfirmed):
+        _command_runs(case, partial(run_commands.resume, by=by))
     if not dossier.paused:
         _look_again(case)
     dossier.paused = False
@@ -148,13 +155,13 @@ def upgrade(case: Case, by: str, plan: Plan, keep: bool) -> None:
     if stage.digest in (None, plan.digest):
         return
     case.emit("stage.upgraded", stage, was=stage.digest, digest=plan.digest, by=by)
+    stage.confirmed_by, stage.bound_at = None, case.row.revision
     if stage.run is None:
-        # A confirmation was of the old code and its input.
-        stage.digest = stage.input = stage.confirmed_by = None
+        stage.digest = stage.input = None
         case.dossier.admitted, case.dossier.halt = "bind", None
         return
     afresh = stage.failure is not None and stage.failure.code == "E_REOPENED"
-    case.command(stage.run, partial(run_commands.revive_under, by=by, digest=plan.digest, keep=keep, afresh=afresh))
+    case.revive(stage, by, partial(run_commands.revive_under, by=by, digest=plan.digest, keep=keep, afresh=afresh))
     if stage.stop:
         go_again(case, stage, f"Upgraded by {by}.")
 
@@ -165,7 +172,7 @@ def _stage_to_reopen(case: Case, named: object, blocked: set[int]) -> StageRecor
         chosen = [stage for stage in accepted if named == stage.id or is_named(stage.name, stage.workflow, named)]
         if not chosen:
             raise _not_now(case, f"No accepted stage is called {named!r:.140}.")
-        return chosen[0]
+        return next((stage for stage in chosen if stage.name == named), chosen[0])
     if stage := next((stage for stage in accepted if stage.id in blocked), None):
         return stage
     if not case.row.closed:

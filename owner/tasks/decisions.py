@@ -77,6 +77,10 @@ class Revise(_Exact):
     reason: str = ""
     kind: Literal["revise"] = field(default="revise", kw_only=True)
 
+    def __post_init__(self) -> None:
+        given: list[Any] = list(self.stages)
+        object.__setattr__(self, "stages", [Stage(s) if isinstance(s, Workflow | str) else s for s in given])  # pyright: ignore
+
 
 @dataclass(frozen=True)
 class RetryStage(_Exact):

@@ -76,6 +76,8 @@ class StageRecord:
     digest: str | None = None
     input: str | None = None
     confirmed_by: str | None = None
+    bound_at: int = 0
+    """The revision at which it got that code and input. A confirmation is of those."""
     run: int | None = None
     run_id: str | None = None
 
@@ -96,6 +98,18 @@ class StageRecord:
     proofs: list[Proof] = field(default_factory=list[Proof])
     result: str | None = None
 
+    @property
+    def unconfirmed(self) -> bool:
+        return self.confirm and not self.confirmed_by
+
+
+@dataclass(slots=True)
+class Terms:
+    """What a person's plan has said of a workflow. No owner changes it."""
+
+    proves: list[str]
+    confirm: bool
+
 
 @dataclass(slots=True)
 class Halt:
@@ -113,6 +127,11 @@ class Dossier:
     items: list[str]
     owner: str
     permitted: list[str]
+    opened_for: list[str]
+    """The items that it was opened with."""
+    typed_by: str | None
+    """The workflow whose input the requirement must be."""
+    terms: dict[str, Terms] = field(default_factory=dict[str, Terms])
     stages: list[StageRecord] = field(default_factory=list[StageRecord])
 
     paused: bool = False

@@ -1,6 +1,6 @@
 """Open an owned task, and find tasks again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -36,7 +36,7 @@ Named = Workflow[Any, Any] | str
 
 
 def checked_items(items: Sequence[str] | Mapping[str, str]) -> list[str]:
-    if isinstance(items, str) or len(items) > ITEMS_MAX:
+    if isinstance(items, str) or not isinstance(items, Collection) or len(items) > ITEMS_MAX:  # pyright: ignore[reportUnnecessaryIsInstance]
         raise bad_input(f"Acceptance takes a list of up to {ITEMS_MAX} texts.", 'Write ["tests pass"].')
     texts = items.values() if isinstance(items, Mapping) else items
     return list(dict.fromkeys(checked_label("an acceptance item", item) for item in texts))
@@ -48,7 +48,7 @@ def requirement_codec(first: Workflow[Any, Any] | None) -> Codec[Any]:
 
 
 def as_stages(plan: Sequence[Stage | Named]) -> list[Stage]:
-    if isinstance(plan, Stage | Workflow | str):
+    if isinstance(plan, str) or not isinstance(plan, Iterable):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise bad_input("A plan is a list of stages.", "Write `plan=[Stage(...)]`.")
     return [each if isinstance(each, Stage) else Stage(each) for each in plan]
 
@@ -86,7 +86,7 @@ class Opening:
         by: str,
         adopt: bool = False,
     ) -> Self:
-        stages, others = as_stages(plan), as_stages(workflows)
+        stages, others, items = as_stages(plan), as_stages(workflows), checked_items(acceptance)
         given = definitions_in([*stages, *others])
         for workflow in given:
             if not isinstance(held.know(workflow).contract, OwnerContract):
@@ -99,10 +99,13 @@ class Opening:
             title=checked_label("a task's title", title),
             requirement=stored.ref,
             opened_with=[stored.ref, as_given(codec, requirement, stored) or stored.ref],
-            items=checked_items(acceptance),
+            items=items,
+            opened_for=items,
+            typed_by=first.id if first and codec is first.input else None,
             owner=held.know(owner).id if isinstance(owner, Workflow) else checked_id("an owner", owner),
             permitted=list(dict.fromkeys(checked_id("a workflow's id", each.workflow) for each in (*stages, *others))),
         )
+        plans.set_terms(dossier, [*stages, *(each for each in workflows if isinstance(each, Stage))])
         given += [owner] if isinstance(owner, Workflow) else []
         key = None if key is None else checked_label("a key", key)
         return cls(dossier, stored, stages, given, key, checked_name("a scope", scope), by, adopt)
@@ -116,7 +119,7 @@ class Opening:
         tx.exclude_others()
         for row in [OwnedRow(*row) for row in tx.rows(_by_key, self.key)] if self.key else ():
             if not self._matches(row.read_dossier()):
-                message = f"The key {self.key!r} is that of task {row.number}, with another requirement."
+                message = f"The key {self.key!r} is that of task {row.number}, with another requirement or other items."
                 raise RemitError("E_KEY_CONFLICT", message, f"Use another key, or `remit task amend {row.number}`.")
             return row, False
         for row in (
@@ -138,7 +141,8 @@ class Opening:
         return row, True
 
     def _matches(self, other: Dossier) -> bool:
-        return not set(self.dossier.opened_with).isdisjoint([*other.opened_with, other.requirement])
+        same = not set(self.dossier.opened_with).isdisjoint([*other.opened_with, other.requirement])
+        return same and set(self.dossier.items) <= {*other.opened_for, *other.items}
 
     def _begin(self, case: Case) -> None:
         work.claim(case.tx, case.steward, case.id, case.steward.id)

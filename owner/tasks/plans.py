@@ -1,6 +1,7 @@
 """Check a plan, and change one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from ...engine.errors import RemitError, bad_input
@@ -10,7 +11,7 @@ from ...engine.runs.definitions import newest_definition
 from . import minutes
 from .case import Case
 from .decisions import Stage
-from .dossier import StageRecord
+from .dossier import Dossier, StageRecord, Terms
 
 STAGES_MAX = 64
 
@@ -25,10 +26,7 @@ def check_stages(case: Case, stages: Sequence[Stage], kept: int) -> None:
     if kept + len(stages) > STAGES_MAX:
         raise bad_input(f"A plan has at most {STAGES_MAX} stages.", "Split the task.")
     for stage in stages:
-        workflow = str(stage.workflow)
-        if workflow not in dossier.permitted:
-            hint = f"It may use {', '.join(dossier.permitted) or 'none'}."
-            raise RemitError("E_NOT_PERMITTED", f"This task may not use the workflow {workflow!r:.140}.", hint)
+        workflow = checked_id("a workflow's id", stage.workflow)
         if not (newest := case.tx.rows(newest_definition, workflow)):
             raise RemitError("E_NOT_FOUND", f"No host has had a workflow `{workflow}`.", "List it in a host first.")
         if not case.held.plan(case.tx, newest[0][0]).has_contract:
@@ -38,6 +36,30 @@ def check_stages(case: Case, stages: Sequence[Stage], kept: int) -> None:
             raise bad_input(message, f"The items are {dossier.items}.")
         if stage.name is not None:
             checked_id("a stage's name", stage.name)
+
+
+def set_terms(dossier: Dossier, stages: Sequence[Stage]) -> None:
+    """A person has planned these, and so permits their workflows, on these terms."""
+    for workflow in dict.fromkeys(str(stage.workflow) for stage in stages):
+        uses = [stage for stage in stages if stage.workflow == workflow]
+        proves = [item for stage in uses for item in stage.proves]
+        dossier.terms[workflow] = Terms(proves, any(stage.confirm for stage in uses))
+        dossier.permitted += [workflow] * (workflow not in dossier.permitted)
+
+
+def held_to_terms(dossier: Dossier, stage: Stage) -> Stage:
+    """An owner's stage cannot shed a confirmation, or claim an item that a person gave to another workflow."""
+    if stage.workflow not in dossier.permitted:
+        hint = f"It may use {', '.join(dossier.permitted) or 'none'}."
+        raise RemitError("E_NOT_PERMITTED", f"This task may not use the workflow {stage.workflow!r:.140}.", hint)
+    if (terms := dossier.terms.get(str(stage.workflow))) is None:
+        return stage
+    for item in stage.proves:
+        provers = [workflow for workflow, other in dossier.terms.items() if item in other.proves]
+        if provers and stage.workflow not in provers:
+            message = f"`{stage.workflow}` may not prove {item!r}."
+            raise RemitError("E_NOT_PERMITTED", message, f"The requester gave that to {', '.join(provers)}.")
+    return replace(stage, confirm=stage.confirm or terms.confirm)
 
 
 def extend(case: Case, stages: Sequence[Stage]) -> None:

@@ -44,7 +44,7 @@ def _step(case: Case) -> Standing | None:
         return Standing(None if case.row.closed else "paused")
     stage = dossier.current
     if stage and stage.run and not _has_stopped(case, stage, run := tx.run(stage.run)):
-        return _behind(run)
+        return Standing("confirmation") if stage.unconfirmed and run.status == "paused" else _behind(run)
     if minutes.standings(tx, case.row.scope, case.id, dossier).objections:
         return Standing("blocker")
     if dossier.halt:
@@ -54,7 +54,7 @@ def _step(case: Case) -> Standing | None:
     if dossier.admitted:
         return Standing(chore=dossier.admitted)
     if stage and stage.digest and not stage.run:
-        return Standing("confirmation") if stage.confirm and not stage.confirmed_by else _start(case, stage)
+        return Standing("confirmation") if stage.unconfirmed else _start(case, stage)
     if dossier.owner == MANUAL:
         return Standing("decision")
     if dossier.owner == RULES:

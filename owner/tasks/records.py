@@ -29,6 +29,7 @@ def bound(case: Case, digest: str, input: Artifact) -> None:
     assert stage
     stage.digest, stage.input, case.dossier.admitted = digest, case.tx.store(input), None
     case.emit("stage.bound", stage, digest=digest, input=input.ref)
+    stage.bound_at = case.row.revision
 
 
 def accepted(case: Case, evidence: Found) -> None:

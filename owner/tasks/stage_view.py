@@ -124,9 +124,9 @@ class StageView:
 
     @property
     def effects(self) -> list[Effect]:
-        """Those that the run has made, or whose receipts it has taken over. Oldest first."""
+        """Those of this generation, with those whose receipts its nodes have taken over. Oldest first."""
         run, port_of = self._run, self._sight.keeper.port_of
-        return self._sight.read(lambda snapshot: store.views(snapshot, store.made_or_held(snapshot, run), port_of))
+        return self._sight.read(lambda at: store.views(at, store.in_force(at, run, self._steps), port_of))
 
     @cached_property
     def task(self) -> TaskView:

@@ -38,6 +38,8 @@ class StageState(View):
     confirm: bool
     confirmed_by: str | None
     digest: str | None
+    bound_at: int
+    """The task's revision when the stage got its code and input."""
     run_id: str | None
     generation: int | None
     input: Any

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from ...engine import Workflow
-from ...engine.artifacts import parse
+from ...engine.artifacts import Artifact, parse
 from ...engine.codec import codec_of
 from ...engine.errors import bad_input
 from ...engine.ledger.snapshot import Snapshot
@@ -15,7 +15,8 @@ from ...engine.ledger.watchers import Watch
 from ...engine.limits import PAGE_MAX
 from ...engine.log import logger
 from ...engine.runs.audit import Audit, actor, once
-from ...engine.runs.given import checked
+from ...engine.runs.definitions import newest_definition
+from ...engine.runs.given import checked, checked_by_schema
 from ...engine.runs.upgrade import check_fit, to_be_reused
 from ..given import checked_text
 from . import commands
@@ -23,7 +24,7 @@ from .case import Case
 from .decisions import Decision, Proposal, Revise, Stage
 from .dispatcher import Dispatcher
 from .dossier import OwnedRow, owned_rows
-from .opening import checked_items, definitions_in, requirement_codec
+from .opening import checked_items, definitions_in
 from .state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
 from .viewer import TaskViewer, events_after, task_event
 
@@ -89,9 +90,16 @@ class Task:
                     return
                 await self._wait(lambda now, seen=row.revision: now.revision > seen)
 
-    async def confirm(self, stage: StageName | None = None, **audit: Unpack[Audit]) -> TaskState:
-        """Let the stage that waits for it start, with the code and the input that it is bound to."""
-        return await self._command(["confirm", repr(stage)], partial(commands.confirm, named=stage), audit)
+    async def confirm(
+        self, stage: StageName | None = None, *, revision: int | None = None, **audit: Unpack[Audit]
+    ) -> TaskState:
+        """Let the stage that waits for it start, with the code and the input that it is bound to.
+
+        With `revision`, or given a `StageState`, it is refused if those have changed since.
+        """
+        revision = stage.bound_at if isinstance(stage, StageState) and revision is None else revision
+        change = partial(commands.confirm, named=stage, revision=revision)
+        return await self._command(["confirm", repr(stage), revision], change, audit)
 
     async def answer(self, value: object, *, revision: int | None = None, **audit: Unpack[Audit]) -> TaskState:
         """Answer the open question. With `revision`, it is refused if another question has been asked since."""
@@ -111,11 +119,7 @@ class Task:
             raise bad_input("Nothing is amended.", "Give a requirement or acceptance items.")
         if acceptance is not None:
             checked_items(acceptance)
-        stored = None
-        if requirement is not ...:
-            stages = (await self._ledger.read(self._row)).read_dossier().stages
-            first = self._held.newest_held().get(stages[0].workflow) if stages else None
-            stored = checked("The requirement", requirement_codec(first), requirement)
+        stored = None if requirement is ... else await self._as_requirement(requirement)
         change = partial(commands.amend, requirement=stored, acceptance=acceptance)
         return await self._command(["amend", stored and stored.ref, acceptance], change, audit)
 
@@ -123,7 +127,7 @@ class Task:
         self, decision: Proposal | None = None, *, revision: int | None = None, **audit: Unpack[Audit]
     ) -> TaskState:
         """Decide in the owner's place; by default as the rules would. With `revision`, a stale decision is refused."""
-        stored = decision and checked("The decision", codec_of(Decision), decision)
+        stored = decision and checked("The decision", codec_of(Decision), decision, "decision")
         valid = stored and codec_of(Decision).decode(stored.body)
         offered = definitions_in(decision.stages) if isinstance(decision, Revise) else []
         change = partial(commands.decide, decision=valid, revision=revision)
@@ -159,6 +163,15 @@ class Task:
         run_id, bodies = await self._ledger.read(stored)
         check_fit(run_id, workflow, bodies)
         return await self._command(["upgrade", workflow.digest, keep], change, audit, [workflow])
+
+    async def _as_requirement(self, value: object) -> Artifact:
+        def schema(snapshot: Snapshot) -> dict[str, Any]:
+            return self._held.plan(snapshot, snapshot.rows(newest_definition, id)[0][0]).input_schema if id else {}
+
+        id = (await self._ledger.read(self._row)).read_dossier().typed_by
+        if workflow := self._held.newest_held().get(id or ""):
+            return checked("The requirement", workflow.input, value)
+        return checked_by_schema("The requirement", await self._ledger.read(schema), value)
 
     async def _command(
         self,

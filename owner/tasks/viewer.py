@@ -88,7 +88,8 @@ class TaskViewer:
             name=stage.name,
             workflow=stage.workflow,
             status=self._board.statuses[stage.id],
-            proves=stage.proves,
+            bound_at=stage.bound_at,
+            proves=[item for item in stage.proves if item in self._dossier.items],
             confirm=stage.confirm,
             confirmed_by=stage.confirmed_by,
             digest=stage.digest,
@@ -139,7 +140,7 @@ class TaskViewer:
             mended = outdated and dossier.halt.reason == "blocked" and not problem.code.startswith("E_OWNER")
             return replace(problem, next=None), upgrade if mended else problem.next
         if row.reason == "confirmation" and stage:
-            return None, f"task confirm {id} {stage.name}"
+            return None, f"task confirm {id} {stage.name} --revision {stage.bound_at}"
         if row.reason == "version" and stage:
             message = f"No worker holds the definition that stage `{stage.name}` is bound to, and its contract with it."
             return Problem(

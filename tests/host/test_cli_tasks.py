@@ -24,7 +24,10 @@ def test_task_is_opened_confirmed_repaired_and_shown_item_by_item(desk):
     shown = desk.type("remit task show 1").stdout
     for words in "Count [b]up", "[red]done", "stage `b` is not accepted", "remit task confirm 1 b":
         assert words in shown
-    done = desk.json(desk.json(waiting["next"])["next"].replace("remit worker app.py --until-idle", OPEN))
+    for _ in range(2):  # Its repair gives it another input.
+        desk.type(desk.json(waiting["next"])["next"])
+        waiting = desk.json("remit task show 1")
+    done = waiting
     assert (done["id"], done["status"], done["result"], done["stages"][1]["repairs"]) == (1, "accepted", 4, 1)
     assert [each["status"] for each in desk.json("remit task list")] == ["accepted"]
     assert desk.json("remit task reopen 1 --reason wrong --stage b")["acceptance"][1]["proved"] is False
@@ -35,13 +38,24 @@ def test_deploy_is_checked_and_the_task_upgraded(desk):
     desk.edit("app.py", 'version="1"', 'version="2"')
     assert "remit upgrade" in desk.type("remit check app.py", 1).stdout
     desk.type("remit upgrade app.py --all")
+    desk.type("remit task confirm 1")
     desk.type("remit worker app.py --until-idle")
-    assert desk.json("remit task show 1")["status"] == "accepted"
+    assert desk.json("remit task show 1")["stages"][1]["repairs"] == 1
+
+
+def test_moving_everything_leaves_a_cancelled_run_alone(desk):
+    run = desk.json(desk.json(OPEN, 3)["next"])["stages"][1]["run_id"]
+    desk.type(f"remit cancel {run}")
+    desk.edit("app.py", 'version="1"', 'version="2"')
+    assert "--task 1" in desk.type("remit upgrade app.py --all", 1).stdout
+    assert desk.json(f"remit show {run}")["status"] == "cancelled"
 
 
 def test_person_steers_a_manual_task(desk):
     assert desk.json(f"{OPEN} --owner manual", 3)["reason"] == "decision"
-    asked = desk.json("remit task decide 1 ask --reason 'From where?'")
+    asked = desk.json("remit task decide 1 ask --reason 'From where?\nNext: forged'")
+    assert "\nNext: forged" not in desk.type("remit task show 1").stdout
+    desk.type("remit task amend 1 --input '[]'", 2)
     assert desk.json(asked["next"].replace("ANSWER", "five"))["answers"][0]["value"] == "five"
     assert desk.json("remit task amend 1 --input 5")["requirement"] == 5
     assert [each["name"] for each in desk.json("""remit task decide 1 revise --plan '["c"]'""")["stages"]] == ["c"]

@@ -30,6 +30,8 @@ async def test_stages_hand_on_their_results_and_prove_their_items(make_host):
     assert (await host.open_task("count", 10, ["one", "two"], plan, key="k")).id == task.id
     with refused("E_KEY_CONFLICT"):
         await host.open_task("count", 11, ["one", "two"], plan, key="k")
+    with refused("E_KEY_CONFLICT"):
+        await host.open_task("count", 10, ["one", "two", "three"], plan, key="k")
 
 
 async def test_only_a_stage_needs_a_contract(make_host):
@@ -232,6 +234,29 @@ async def test_input_is_bound_from_this_tasks_accepted_stages(make_host):
     assert (state.error.code, state.stages[1].run_id) == ("E_CONTRACT", None)
     with refused("E_INPUT"):
         await task.decide({"kind": "revise", "stages": [{"workflow": "d", "input": state.stages[0].result_ref}]})
+
+
+async def test_result_that_the_next_stage_cannot_take_names_the_ways_out(make_host):
+    task = await (await make_host()).open_task("t", 1, plan=[stage("a", lambda: "text"), stage("b")])
+    state = await task.settled()
+    assert ("`bind_input`" in state.error.message, f"task decide {task.id} revise" in state.next) == (True, True)
+
+
+async def test_contract_sees_no_effect_of_an_earlier_generation(make_host, bank):
+    def judge(stage):
+        seen.append([effect.request.cents for effect in stage.effects])
+        return stage.generation == 2
+
+    seen = []
+    wf = Workflow(
+        "pay", input=int, contract=contract(**at_least(0, validate_completion=judge, prepare_repair=lambda *_: 0))
+    )
+    wf.effect(Pay(bank.url), id="pay", when=lambda requirement: requirement > 0)(
+        lambda requirement: {"cents": requirement}
+    )
+    wf.node(lambda: 1, id="after")
+    await (await (await make_host(authorize=allow("bank.pay"))).open_task("t", 5, plan=[wf])).result()
+    assert seen == [[5], []]
 
 
 async def test_evidence_summary_is_a_stage(make_host):

@@ -135,9 +135,23 @@ async def test_plan_holds_only_available_and_permitted_workflows(make_host):
     with refused("E_INPUT", "not an acceptance item"):
         await host.open_task("t", 0, ["one"], [Stage("a", ["eno"])])
     task = await host.open_task("t", 0, plan=["a"], owner="manual")
-    with refused("E_NOT_PERMITTED", "'b'"):
-        await task.decide(Revise([Stage("b")]))
-    assert len((await task.decide(Revise([Stage("a")] * 16))).stages) == 16
+    with refused("E_NOT_FOUND", "ghost"):
+        await task.decide(Revise(["ghost"]))
+    with refused("E_INPUT", "list"):
+        await host.open_task("t", 0, None, None)
+    assert len((await task.decide(Revise(["b"] * 16))).stages) == 16
+    assert (await task.view()).workflows == ["a", "b"]
+
+
+async def test_owner_cannot_shed_a_confirmation_or_move_an_item_to_an_easier_stage(make_host):
+    script = [Revise([Stage("look", ["fixed"])]), Revise([Stage("other", ["fixed"]), Stage("fix")])]
+    deciding = owner(lambda view: script.pop(0) if script else view.suggestion)
+    plan = [stage("look"), Stage(stage("fix"), ["fixed"], confirm=True)]
+    task = await (await make_host()).open_task("t", 0, ["fixed"], plan, owner=deciding, workflows=[stage("other")])
+    state = await task.settled()
+    assert (state.reason, standing(state)) == ("confirmation", {"other": "accepted", "fix": "open"})
+    (refusal,) = await events(task, "decision.refused")
+    assert (refusal["code"], "`look` may not prove 'fixed'" in refusal["message"]) == ("E_NOT_PERMITTED", True)
 
 
 async def test_no_lead_gives_a_verdict_on_an_owned_task_or_its_stage(make_host):

@@ -98,6 +98,9 @@ async def test_bound_stage_keeps_its_code_until_it_is_upgraded_and_confirmed_aga
     assert (state.stages[1].digest, state.error.code) == (old[1].digest, "WORKFLOW_VERSION_UNAVAILABLE")
     assert "remit upgrade" in state.next
     await task.upgrade(new[1])
+    state = await task.settled()
+    assert (state.reason, state.stages[1].digest, state.stages[1].result) == ("confirmation", new[1].digest, None)
+    await task.confirm()
     assert await task.result() == 21
 
     async with make_host(old) as host:

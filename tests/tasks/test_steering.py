@@ -8,7 +8,7 @@ from bank import Pay
 from remit.delivery import allow
 from remit.engine import Workflow
 from remit.host import BlockingHost
-from remit.owner import Caller, RetryStage, Revise, Stage, TaskCancelled
+from remit.owner import Block, Caller, RetryStage, Revise, Stage, TaskCancelled
 from support import Gate, refused, until
 
 
@@ -30,6 +30,67 @@ async def test_confirmation_and_approval_do_not_stand_for_each_other(make_host, 
     await host.effects.approve(effect.id)
     state = await task.settled()
     assert (state.reason, state.stages[1].run_id, bank.paid) == ("confirmation", None, [5])
+
+
+async def test_confirmation_is_of_one_input(make_host):
+    ran = []
+    host = await make_host()
+    growing = stage("a", lambda requirement: ran.append(requirement) or requirement + 1, **at_least(12))
+    task = await host.open_task("t", 0, plan=[Stage(growing, confirm=True)])
+    seen = await task.settled()
+    await task.amend(10)
+    first = await task.settled()
+    for stale in task.confirm(seen.stages[0]), task.confirm("a", revision=seen.revision):
+        with refused("E_STALE"):
+            await stale
+    await task.confirm(first.stages[0])
+    repaired = await task.settled()
+    assert (repaired.reason, repaired.stages[0].input, repaired.stages[0].confirmed_by) == ("confirmation", 11, None)
+    with refused("E_STALE"):
+        await task.confirm(first.stages[0])
+    run = await host.run(repaired.stages[0].run_id)
+    with refused("E_OWNED"):
+        await run.resume()
+    await task.resume()
+    await run.cancel()
+    await task.settled()
+    await task.decide(RetryStage())
+    assert ((await task.settled()).reason, ran) == ("confirmation", [10])
+    await task.confirm()
+    assert (await task.result(), ran) == (12, [10, 11])
+
+
+async def test_paused_task_starts_nothing_when_it_is_upgraded(make_host):
+    ran = []
+    task = await (await make_host()).open_task("t", 0, plan=[stage("a", validate_completion=lambda stage: False)])
+    await task.settled()
+    await task.pause()
+    await task.upgrade(stage("a", lambda: ran.append(1) or 7, version="2"))
+    assert ((await task.settled()).reason, ran) == ("paused", [])
+    await task.resume()
+    assert await task.result() == 7
+
+
+async def test_stage_under_way_is_paused_and_not_blocked(make_host, bank):
+    task = await (await make_host()).open_task("t", 5, plan=[paying_stage(Pay(bank.url))])
+    assert (await task.settled()).reason == "approval"
+    with refused("E_DECISION_REFUSED", "task pause"):
+        await task.decide(Block("do not send"))
+
+
+async def test_reopening_takes_a_stages_own_name_before_a_workflows(make_host):
+    twice = stage("a")
+    task = await (await make_host()).open_task("t", 0, plan=[Stage(twice, name="first"), twice])
+    await task.result()
+    assert standing(await task.reopen("wrong", "a")) == {"first": "accepted", "a": "rejected"}
+
+
+async def test_item_that_is_dropped_and_restored_is_still_proved(make_host):
+    task = await (await make_host()).open_task("t", 0, ["one", "two"], [Stage(stage("a"), ["one"])])
+    await task.settled()
+    assert (await task.amend(acceptance=["three"])).stages[0].proves == []
+    await task.amend(acceptance=["one"])
+    assert await task.result() == 1
 
 
 class Order(BaseModel):
@@ -54,6 +115,21 @@ async def test_missing_material_is_asked_for_by_name(make_host):
     assert await task.result() == "lamp to Leeds"
     with refused("E_TERMINAL"):
         await task.answer("more")
+
+
+async def test_answer_is_not_laid_over_an_amended_requirement(make_host):
+    first = Workflow("first", input=dict, contract=contract(bind_input=lambda task: task.requirement))
+    first.node(lambda requirement: requirement, id="work")
+    ship = Workflow("ship", input=Order, contract=contract())
+    ship.node(lambda requirement: requirement["address"], id="work")
+    task = await (await make_host()).open_task("t", {}, plan=[first], owner="manual")
+    await task.decide(Revise([ship]))
+    await task.decide()
+    await task.settled()
+    await task.answer({"address": "Leeds"})
+    await task.amend({"item": "lamp", "address": "York"})
+    await task.decide()
+    assert (await task.settled()).stages[0].result == "York"
 
 
 async def test_revision_keeps_the_accepted_stages_and_voids_the_rest(make_host):
@@ -138,7 +214,7 @@ async def test_pause_and_cancel_reach_the_run_in_the_same_commit(make_host):
     run = await host.run((await task.pause()).stages[0].run_id)
     gate.open()
     state = await task.settled()
-    assert (state.reason, (await run.state()).status) == ("paused", "paused")
+    assert (state.reason, (await run.settled()).status) == ("paused", "paused")
     assert f"remit task resume {task.id}" in state.next
     await task.cancel()
     with pytest.raises(TaskCancelled) as caught:
