@@ -1,12 +1,14 @@
 """The host: what a program opens to start, execute and read runs."""
 
+from __future__ import annotations
+
 import asyncio
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..delivery import Authorizer, Effects, allow
 from ..delivery.keeper import Keeper
@@ -24,12 +26,14 @@ from ..engine.runs.catalog import Start, find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
 from ..engine.threads import in_thread
-from ..owner import Board, Caller, ScopeTotals, Stage, Task, TaskState
 from ..owner.tasks.dossier import RULES
-from ..owner.tasks.opening import Named, Opening, bound_tasks, find_owned, list_owned
 from . import sigterm
 from .assembly import Assembly, Settings
-from .boards import board_totals, open_board
+
+# The board and tasks are imported by the methods that use them, so that a program with only plain runs starts sooner.
+if TYPE_CHECKING:
+    from ..owner import Board, Caller, ScopeTotals, Stage, Task, TaskState
+    from ..owner.tasks.opening import Named, Opening
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -170,11 +174,15 @@ class Host(Registry):
 
         `owner` is "rules", "manual" or a workflow. It may plan with the stages' workflows and with `workflows`.
         """
+        from ..owner.tasks.opening import Opening
+
         given = title, requirement, acceptance, plan, key, owner or RULES, workflows, scope, actor({"by": by})
         return await self.submit_task(Opening.of(self.definitions, *given))
 
     async def submit_task(self, opening: Opening) -> Task:
         """Open a task from a request that has been checked."""
+        from ..owner import Task
+
         assembly = await self.assembly(starting_work=True)
         row, new = await assembly.ledger.write(partial(opening.apply, assembly.dispatcher))
         if not new:
@@ -183,6 +191,9 @@ class Host(Registry):
 
     async def task(self, id: int | str | None = None, *, key: str | None = None) -> Task:
         """The owned task with this id or key."""
+        from ..owner import Task
+        from ..owner.tasks.opening import find_owned
+
         assembly = await self.assembly()
         row = await assembly.ledger.read(lambda snapshot: find_owned(snapshot, id, key))
         return Task(assembly.dispatcher, row.number, row.scope)
@@ -191,15 +202,21 @@ class Host(Registry):
         self, *, closed: bool | None = None, limit: int = 100, cursor: str | None = None
     ) -> Page[TaskState]:
         """Owned tasks, newest first. Values over 16 KiB are left out."""
+        from ..owner.tasks.opening import list_owned
+
         ledger = (await self.assembly()).ledger
         return await ledger.read(lambda snapshot: list_owned(snapshot, self.definitions, closed, limit, cursor))
 
     def board(self, caller: Caller) -> Board:
         """The task board, as that caller."""
+        from .boards import open_board
+
         return open_board(self, caller)
 
     async def board_totals(self) -> list[ScopeTotals]:
         """Every scope's totals. It reads the whole board."""
+        from .boards import board_totals
+
         return await board_totals(self)
 
     async def artifact(self, ref: str) -> Any:
@@ -209,6 +226,8 @@ class Host(Registry):
 
     async def check(self) -> Check:
         """Which definitions unfinished runs and tasks of this host's workflows need, and whether it holds them."""
+        from ..owner.tasks.opening import bound_tasks
+
         held, ledger = self.definitions, (await self.assembly()).ledger
         return await ledger.read(lambda snapshot: check(snapshot, held, bound_tasks(snapshot, held)))
 

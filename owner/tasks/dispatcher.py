@@ -1,10 +1,12 @@
 """The dispatcher: it moves a task in the commit that concerns it, and has a worker call the contracts."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -17,11 +19,12 @@ from ...engine.ledger.watchers import Watchers
 from ...engine.runs.leases import Workers
 from ...engine.worker.controller import Controller
 from ...engine.worker.execution import Execution
-from .case import Case
-from .chores import Consultation, Record
 from .dossier import OwnedRow, owned, owned_rows
-from .progress import settle
-from .stage_view import Sight
+
+# Every host has a dispatcher, and only one with tasks waits for the rest to be imported.
+if TYPE_CHECKING:
+    from .case import Case
+    from .chores import Consultation, Record
 
 CHORES_AT_ONCE = 100
 
@@ -53,9 +56,11 @@ class Dispatcher:
 
     def change(self, tx: Transaction, id: int, change: Callable[[Case], object]) -> Case:
         """Apply a change to a task, and take it as far as it then goes."""
-        return self.conclude(Case.of(tx, self.site.definitions, id), change)
+        return self.conclude(self._case(tx, id), change)
 
     def conclude(self, case: Case, change: Callable[[Case], object]) -> Case:
+        from .progress import settle
+
         tx, row = case.tx, case.row
         change(case)
         settle(case)
@@ -91,6 +96,11 @@ class Dispatcher:
     def is_going_on(self, snapshot: Snapshot) -> bool:
         return bool(self.flights) or any(self._workflow_for(row) for row in self._with_chores(snapshot))
 
+    def _case(self, tx: Transaction, id: int) -> Case:
+        from .case import Case
+
+        return Case.of(tx, self.site.definitions, id)
+
     def _with_chores(self, snapshot: Snapshot) -> list[OwnedRow]:
         held = self.site.definitions
         if self.only_tasks is not None:
@@ -112,6 +122,9 @@ class Dispatcher:
         return held.held.get(row.digest) if row.digest else held.newest_held().get(row.workflow or "")
 
     def _take(self, tx: Transaction, row: OwnedRow) -> None:
+        from .chores import Consultation
+        from .stage_view import Sight
+
         site, workflow = self.site, row.chore and self._workflow_for(row)
         if not workflow or site.stopping.is_set():
             return
@@ -149,7 +162,7 @@ class Dispatcher:
         if self.flights.get(id) is not flight:
             return
         tx.after.append(partial(self._land, id, flight))
-        case = Case.of(tx, self.site.definitions, id)
+        case = self._case(tx, id)
         seen = flight.chore.sight.row
         if record and (case.row.revision, case.row.chore) == (seen.revision, seen.chore):
             self.conclude(case, lambda case: case.attempt(record))
