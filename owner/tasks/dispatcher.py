@@ -126,7 +126,7 @@ class Dispatcher:
         from .stage_view import Sight
 
         site, workflow = self.site, row.chore and self._workflow_for(row)
-        if not workflow or site.stopping.is_set():
+        if not workflow or site.stopping.is_set() or not self._has_room(row.number):
             return
         dossier = row.read_dossier()
         stage = dossier.current
@@ -137,12 +137,16 @@ class Dispatcher:
         execution = Execution(site.loop, site.threads, site.variables, lambda: None)
         tx.after.append(partial(self._launch, Consultation(sight, stage, workflow, run, steps, execution)))
 
+    def _has_room(self, task: int) -> bool:
+        room = task in self.flights or len(self.flights) < CHORES_AT_ONCE
+        self._backlog |= not room
+        return room
+
     def _launch(self, chore: Consultation) -> None:
         row = chore.sight.row
         if (flying := self.flights.get(row.number)) and flying.chore.sight.row.revision >= row.revision:
             return
-        if not flying and len(self.flights) >= CHORES_AT_ONCE:
-            self._backlog = True
+        if not self._has_room(row.number):
             return
         contract: Any = chore.workflow.contract
         seconds = float(getattr(contract, "timeout", 10))
