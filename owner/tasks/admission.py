@@ -46,6 +46,8 @@ def admit(case: Case, decision: Proposal, by: str, *, by_person: bool = False) -
             _complete(case, decision)
     if not isinstance(decision, Wait | AskRequester | Block):
         dossier.halt = dossier.question = None
+    elif dossier.halt:
+        dossier.halt.by_person = by_person
     dossier.refusal, dossier.refusals = None, 0
     case.emit("decision.admitted", decision=decision.kind, by=by)
 

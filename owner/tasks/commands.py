@@ -154,6 +154,8 @@ def upgrade(case: Case, by: str, plan: Plan, keep: bool) -> None:
         raise plans.no_contract(plan.workflow)
     if stage.digest in (None, plan.digest):
         return
+    if case.dossier.halt and case.dossier.halt.by_person:
+        pause(case, by)  # A deploy does not undo a person's stop.
     case.emit("stage.upgraded", stage, was=stage.digest, digest=plan.digest, by=by)
     stage.confirmed_by, stage.bound_at = None, case.row.revision
     if stage.run is None:

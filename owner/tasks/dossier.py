@@ -117,6 +117,7 @@ class Halt:
 
     reason: Literal["input", "blocked", "wait"]
     problem: Problem
+    by_person: bool = False
 
 
 @dataclass(slots=True)

@@ -60,11 +60,12 @@ async def test_confirmation_is_of_one_input(make_host):
     assert (await task.result(), ran) == (12, [10, 11])
 
 
-async def test_paused_task_starts_nothing_when_it_is_upgraded(make_host):
+@pytest.mark.parametrize("stop", [lambda task: task.pause(), lambda task: task.decide(Block("not today"))])
+async def test_task_that_a_person_has_stopped_starts_nothing_when_it_is_upgraded(make_host, stop):
     ran = []
     task = await (await make_host()).open_task("t", 0, plan=[stage("a", validate_completion=lambda stage: False)])
     await task.settled()
-    await task.pause()
+    await stop(task)
     await task.upgrade(stage("a", lambda: ran.append(1) or 7, version="2"))
     assert ((await task.settled()).reason, ran) == ("paused", [])
     await task.resume()
