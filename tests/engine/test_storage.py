@@ -234,9 +234,10 @@ async def test_worker_outlives_the_loss_of_its_connections(empty_postgresql):
 
 @pytest.mark.parametrize("lands", [True, False])
 async def test_commit_whose_answer_is_lost_is_made_exactly_once(empty_postgresql, lands):
-    server, armed = urlsplit(empty_postgresql), []
+    server, armed, relays = urlsplit(empty_postgresql), [], []
 
     async def relay(client_in, client_out):
+        relays.append(asyncio.current_task())
         server_in, server_out = await asyncio.open_connection(server.hostname, server.port)
 
         async def answer():
@@ -261,6 +262,7 @@ async def test_commit_whose_answer_is_lost_is_made_exactly_once(empty_postgresql
             armed.append(True)
             run = await host.start(chain([]))
             assert (armed, [state.id for state in await host.runs()]) == ([], [run.id])
+        await asyncio.gather(*relays)  # They close their sockets last.
 
 
 async def test_write_that_the_database_refuses_fails_alone(make_host, ledger):
