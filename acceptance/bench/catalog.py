@@ -19,6 +19,7 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "memory": memory(*((200, 2_000) if quick else (1_000, 100_000))),
         "size": size(200 if quick else 1_000),
         "board": board(quick),
+        "commits": commits(),
         "approvals": approvals(*((100, 1_000) if quick else (1_000, 100_000))),
         "tasks": tasks(*((10, 100) if quick else (100, 1_000))),
     }
@@ -84,6 +85,11 @@ def size(runs: int) -> Measure:
         return {"bytes": bench.ledger_bytes() / ((runs + WARM_UP_RUNS) * work.NODES)}
 
     return Measure(take, [Row("Ledger size for each small node", "bytes", "B", at_most=600)], ("remit",), rounds=1)
+
+
+def commits() -> Measure:
+    row = Row("An allowed effect, beyond a code node", "extra", "commits", at_most=1)
+    return Measure(lambda bench: bench.call("commits.extra_for_an_effect"), [row], ("remit",), rounds=1)
 
 
 def approvals(few: int, many: int) -> Measure:
