@@ -40,7 +40,7 @@ COMMANDS = {
     },
     "Deploy": {
         "workflows": ("deploying", "List a target's workflows, or the built-in ones."),
-        "check": ("deploying", "Tell which unfinished runs the target's code would strand."),
+        "check": ("deploying", "Tell which runs and tasks the target's code would strand."),
         "upgrade": ("upgrading", "Move runs and tasks to the target's code, and go on."),
         "init": ("deploying", "Create a ledger."),
     },

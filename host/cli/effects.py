@@ -111,7 +111,7 @@ def resolve(
             "--receipt JSON if it was applied; --not-applied to send it again; --failed to give it up.",
         )
     refusal = Failure("E_RESOLVED_FAILED", reason or "A person found that it had failed.")
-    verdict = NotApplied() if not_applied else refusal if receipt is None else read_input(receipt)
+    verdict = NotApplied() if not_applied else refusal if receipt is None else read_input(receipt, "receipt")
     _decide(common, lambda effects: effects.resolve(effect, verdict, reason=reason, **common.audit))
 
 
