@@ -11,7 +11,7 @@ from ..engine.artifacts import Artifact, canonical, parse
 from ..engine.ledger.records import RunRow, Step
 from ..engine.ledger.schema import runs
 from ..engine.ledger.snapshot import Snapshot
-from ..engine.ledger.sql import Param, Statement, among, insert
+from ..engine.ledger.sql import Param, Statement, among, insert, update
 from ..engine.ledger.transaction import Transaction
 from ..engine.limits import checked_label
 from ..engine.outcomes import Problem
@@ -27,6 +27,7 @@ from .schema import EFFECT_COLUMNS, EffectRow, effect_values, effects
 _CHANGING = EFFECT_COLUMNS[EFFECT_COLUMNS.index("state") :]
 _changing_values = attrgetter(*_CHANGING, "id")
 _ADD = insert(effects, EFFECT_COLUMNS)
+_UPDATE = update(effects, _CHANGING)
 _WHOLE = [effects.c[name] for name in EFFECT_COLUMNS]
 
 
@@ -131,13 +132,6 @@ def as_effect(row: EffectRow, *, request: Any, receipt: Any = None, earlier: Eff
         dispatched_at=moment(row.dispatched_ms) if row.dispatched_ms else None,
         settled_at=moment(row.settled_ms) if row.settled_ms else None,
     )
-
-
-def _update(*values: Param) -> sa.ClauseElement:
-    return effects.update().where(effects.c.id == values[-1]).values(dict(zip(_CHANGING, values, strict=False)))
-
-
-_UPDATE = Statement(_update, len(_CHANGING) + 1)
 
 
 @cache

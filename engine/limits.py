@@ -18,7 +18,7 @@ PAGE_MAX = 1000
 SECONDS_MAX = 100 * 365 * 24 * 3600
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]*")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def checked_id(what: str, value: object) -> str:
@@ -32,7 +32,7 @@ def checked_id(what: str, value: object) -> str:
 
 def checked_label(what: str, value: object) -> str:
     """A key or a name: free text, but short enough to index and storable in both databases."""
-    if isinstance(value, str) and 0 < len(value) <= LABEL_CHARS_MAX and not _UNSTORABLE.search(value):
+    if isinstance(value, str) and 0 < len(value) <= LABEL_CHARS_MAX and not UNSTORABLE.search(value):
         return value
     raise bad_input(f"{value!r:.80} cannot be {what}.", f"Use text of 1 to {LABEL_CHARS_MAX} characters, without NUL.")
 

@@ -4,10 +4,11 @@ import sqlalchemy as sa
 
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
+from ..engine.runs.viewer import moment
 from .listings import late_blockers
 from .moves import next_move
 from .pages import Query
-from .records import TaskRow, find_task, moment, read_tally
+from .records import TaskRow, find_task, read_tally
 from .rows import evidence_of, facts_of, handoffs_of, misfiled, of_task, receipts_of, waivers_of
 from .tables import CONFIDENCES, KINDS, facts, tasks
 from .views import FactCounts, Notice, TaskDetail

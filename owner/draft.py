@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from ..engine.ledger.sql import Param, Statement, insert
+from ..engine.ledger.sql import Param, Statement, insert, update
 from ..engine.ledger.transaction import Transaction
 from .caller import Caller
 from .given import NewFact
@@ -17,6 +17,7 @@ from .views import Notice
 
 _CHANGING = TASK_COLUMNS[TASK_COLUMNS.index("updated_ms") :]
 _changing_values = attrgetter(*_CHANGING)
+_UPDATE_TASK = update(tasks, _CHANGING)
 _PUT_SCOPE = insert(scopes, ("scope", *TALLY), on_conflict="replace")
 
 
@@ -105,14 +106,6 @@ def _adding(table: sa.Table, columns: tuple[str, ...]) -> Statement:
         return table.insert().values(dict(zip(columns, values, strict=True))).returning(table.c.id)
 
     return Statement(build, len(columns))
-
-
-def _update_task(*parameters: Param) -> sa.ClauseElement:
-    *values, id = parameters
-    return tasks.update().where(tasks.c.id == id).values(dict(zip(_CHANGING, values, strict=True)))
-
-
-_UPDATE_TASK = Statement(_update_task, len(_CHANGING) + 1)
 
 
 @Statement

@@ -1,12 +1,11 @@
 """Check what a caller hands to the board, before any of it reaches the ledger."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from ..engine.errors import bad_input
-from ..engine.limits import checked_int
+from ..engine.limits import UNSTORABLE, checked_int
 from .refusals import refusal
 from .tables import CONFIDENCES, KINDS, Confidence, Kind
 
@@ -20,8 +19,6 @@ NAME_CHARS_MAX = 256
 PATH_CHARS_MAX = 4096
 COMMAND_CHARS_MAX = 16_384
 FILES_MAX = 256
-
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def checked_task(value: object) -> int:
@@ -113,4 +110,4 @@ def _is_blank(value: object) -> bool:
 
 
 def _is_line(value: object, chars_max: int) -> bool:
-    return isinstance(value, str) and len(value) <= chars_max and bool(value.strip()) and not _UNSTORABLE.search(value)
+    return isinstance(value, str) and len(value) <= chars_max and bool(value.strip()) and not UNSTORABLE.search(value)

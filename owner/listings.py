@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
-from .records import TASK_COLUMNS, TaskRow, moment
+from ..engine.runs.viewer import moment
+from .records import TASK_COLUMNS, TaskRow
 from .rows import cut, fact_columns, fact_fields, gist
 from .tables import LATE, UNCLOSED, UNRESOLVED, facts, rank, tasks
 from .views import Fact, LateBlocker, TaskLine

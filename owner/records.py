@@ -1,13 +1,13 @@
 """A task's row and a scope's tally, and how each is found."""
 
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
+from ..engine.runs.viewer import moment
 from .refusals import refusal
 from .tables import TALLY, Status, scopes, tasks
 from .views import Check
@@ -73,10 +73,6 @@ def find_task(snapshot: Snapshot, scope: str | None, id: int) -> TaskRow:
 def read_tally(snapshot: Snapshot, scope: str) -> Tally:
     rows = snapshot.rows(_tally, scope)
     return dict(zip(TALLY, rows[0], strict=True)) if rows else dict.fromkeys(TALLY, 0)
-
-
-def moment(ms: int) -> datetime:
-    return datetime.fromtimestamp(ms / 1000, UTC)
 
 
 @Statement

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from ..engine.artifacts import parse
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
+from ..engine.runs.viewer import moment
 from .given import ID_MAX
-from .records import TaskRow, moment
+from .records import TaskRow
 from .tables import ATTACHED, UNRESOLVED, facts, handoffs, rank, receipts, waivers
 from .views import Fact, Handoff, Receipt, Waiver
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 
 from ..engine.ledger.transaction import Transaction
+from ..engine.runs.viewer import moment
 from .caller import Caller
 from .draft import Draft
 from .moves import decide
 from .receipts import proving_receipt
-from .records import TaskRow, moment
+from .records import TaskRow
 from .refusals import refusal
 from .rows import evidence_of, misfiled, unresolved_blockers
 from .tables import waivers

@@ -4,11 +4,11 @@ import sqlalchemy as sa
 
 from ..engine.ledger.sql import Param, Statement
 from ..engine.ledger.transaction import Transaction
+from ..engine.runs.viewer import moment
 from .caller import Caller, Steward
 from .draft import Draft
 from .given import NewFact
 from .moves import decide
-from .records import moment
 from .refusals import refusal
 from .rows import facts_of, of_task, unresolved_blockers
 from .tables import facts, handoffs

@@ -3,10 +3,11 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
-from types import SimpleNamespace, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 from ...engine.definition.annotations import returned
+from ...engine.definition.wiring import resolved
 from ...engine.errors import Failure, bad_definition
 from ..adapter import Adapter, NotApplied, Pending
 from .settings import configure
@@ -60,19 +61,14 @@ def _signature(what: str, fn: Callable[..., object], *arguments: str) -> inspect
 
 def _hints(what: str, fn: Callable[..., object], *arguments: str) -> tuple[Any, Any]:
     signature = _signature(what, fn, *arguments)
-    written = {"request": next(iter(signature.parameters.values())).annotation, "receipt": signature.return_annotation}
-    holder = SimpleNamespace(__annotations__={name: it for name, it in written.items() if it is not signature.empty})
-    while isinstance(fn, functools.partial):
-        fn = fn.func
-    fn = inspect.unwrap(fn)
-    names = getattr(fn if hasattr(fn, "__globals__") else type(fn).__call__, "__globals__", {})
+    written = next(iter(signature.parameters.values())).annotation, signature.return_annotation
     try:
-        hints = get_type_hints(holder, names, include_extras=True)
+        request, receipt = (resolved(annotation, fn, {}) for annotation in written)
     except NameError as error:
         raise bad_definition(
             f"An annotation of `{what}` cannot be read: {error}.", "Define that type earlier, at the top of its module."
         ) from None
-    return hints.get("request", Any), _receipt_in(returned(hints.get("receipt", Any)))
+    return request, _receipt_in(returned(receipt))
 
 
 def _receipt_in(annotation: Any) -> Any:

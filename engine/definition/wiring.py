@@ -69,11 +69,11 @@ def wire(fn: Callable[..., Any], place: Place, *, typed_by_source: bool = False)
     signature = inspect.signature(fn)
     bound: dict[str, Any] = getattr(fn, "keywords", {})  # Those of a `functools.partial`.
     parameters = tuple(
-        _parameter(parameter, _resolve(parameter.annotation, fn, place), place, typed_by_source)
+        _parameter(parameter, resolved(parameter.annotation, fn, place.scope), place, typed_by_source)
         for name, parameter in signature.parameters.items()
         if name != CONTEXT and name not in bound
     )
-    returns = returned(_resolve(signature.return_annotation, fn, place))
+    returns = returned(resolved(signature.return_annotation, fn, place.scope))
     return Wired(fn, parameters, CONTEXT in signature.parameters, returns)
 
 
@@ -107,7 +107,8 @@ def last_outputs(earlier: Mapping[str, Source]) -> tuple[Sequence[Source], bool]
     return candidates, True
 
 
-def _resolve(annotation: Any, fn: Callable[..., Any], place: Place) -> Any:
+def resolved(annotation: Any, fn: Callable[..., Any], scope: Mapping[str, Any]) -> Any:
+    """One of the function's annotations as a type, even if it is written as text."""
     if annotation is inspect.Signature.empty:
         return Any
     while isinstance(fn, functools.partial):
@@ -115,7 +116,7 @@ def _resolve(annotation: Any, fn: Callable[..., Any], place: Place) -> Any:
     fn = inspect.unwrap(fn)
     names = getattr(fn if hasattr(fn, "__globals__") else type(fn).__call__, "__globals__", {})
     holder = SimpleNamespace(__annotations__={"it": annotation})
-    return get_type_hints(holder, names, dict(place.scope), include_extras=True)["it"]
+    return get_type_hints(holder, names, dict(scope), include_extras=True)["it"]
 
 
 def _parameter(parameter: inspect.Parameter, annotation: Any, place: Place, typed_by_source: bool) -> Parameter:

@@ -54,6 +54,16 @@ def insert(table: sa.Table, columns: tuple[str, ...], on_conflict: str = "") -> 
     return Statement(build, len(columns), f" ON CONFLICT ({', '.join(keys)}) DO {action}" if on_conflict else "")
 
 
+def update(table: sa.Table, columns: tuple[str, ...]) -> Statement:
+    """Set `columns` of the row whose `id` is the last argument."""
+
+    def build(*parameters: Param) -> sa.ClauseElement:
+        *values, id = parameters
+        return table.update().where(table.c.id == id).values(dict(zip(columns, values, strict=True)))
+
+    return Statement(build, len(columns) + 1)
+
+
 def among(column: sa.ColumnElement[Any], values: Param) -> sa.ColumnElement[bool]:
     """`column` is in a list that is passed as one argument, so that the statement is the same for any length."""
     return _Among(column, values)

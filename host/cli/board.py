@@ -17,12 +17,11 @@ from ...owner.totals import scope_names
 from ..boards import board_totals
 from ..host import Host
 from .board_lines import detail_lines, fact_lines, handoff_lines, overview_lines, scope_lines, warning_lines
-from .options import COMMON, Common
+from .options import COMMON, Common, TaskId
 from .terminal import Terminal
 
 T = TypeVar("T")
 
-TaskId = Annotated[int, Parameter(help="A task's id.")]
 By = Annotated[str | None, Parameter(help="The name to record. By default, your user name.")]
 
 board = App(name="board", help="Read the task board, and give verdicts.")

@@ -79,7 +79,7 @@ class Foreground:
             await _follow([task], [teller.tell(follow=True)], [teller])
             await self.host.work(until_idle=True)
             state = await task.state()
-            stage = next((stage for stage in state.stages if stage.status != "accepted"), None)
+            stage = state.current
             if stage and state.reason == "confirmation":
                 if not await _asked([f"Stage {stage.name} would start with {brief(stage.input, 2000)}"], "Confirm"):
                     return

@@ -27,6 +27,7 @@ T = TypeVar("T")
 _INPUT_BYTES_MAX = 8 * VALUE_BYTES_MAX
 
 RunId = Annotated[str, Parameter(help="A run's id, or any unique prefix of it.")]
+TaskId = Annotated[int, Parameter(help="A task's id.")]
 Target = Annotated[str, Parameter(help="`app.py`, `package.module` or a built-in's id, with `:name` if needed.")]
 Allowed = Annotated[
     tuple[str, ...], Parameter(help="Send this adapter's effects without asking; `*` matches anything. Repeatable.")

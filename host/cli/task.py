@@ -29,13 +29,12 @@ from ...owner.tasks.opening import Opening
 from ..host import Host
 from .driving import Foreground
 from .loading import load
-from .options import AUDITED, COMMON, INPUT, Allowed, Audited, Common, Target, read_input, read_pages
+from .options import AUDITED, COMMON, INPUT, Allowed, Audited, Common, Target, TaskId, read_input, read_pages
 from .task_lines import task_listing, task_report
 from .terminal import DONE, Terminal
 
 task = App(name="task", help="Open owned tasks, and see them through.")
 
-TaskId = Annotated[int, Parameter(help="A task's id.")]
 Items = Annotated[tuple[str, ...], Parameter(help="An acceptance item. Repeatable.")]
 Plan = Annotated[
     str | None,

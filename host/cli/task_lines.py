@@ -39,7 +39,7 @@ async def task_report(host: Host, state: TaskState) -> list[str]:
         for item in state.acceptance
     ]
     lines += ["", "Acceptance", *columns(items)] if items else []
-    stage = next((stage for stage in state.stages if stage.status != "accepted"), None)
+    stage = state.current
     if stage and state.reason == "confirmation":
         lines += ["", f"Stage {stage.name} would start with {brief(stage.input, 2000)}"]
     if stage and stage.run_id and state.reason in ("approval", "outcome"):

@@ -29,8 +29,7 @@ def confirm(case: Case, by: str, named: object, revision: int | None) -> None:
         raise _not_now(case, "No stage waits for confirmation.")
     if named not in (None, stage.id) and not is_named(stage.name, stage.workflow, named):
         raise _not_now(case, f"The stage that waits for confirmation is `{stage.name}`.")
-    if revision is not None and not stage.bound_at <= revision <= case.row.revision:
-        raise reviews.stale(revision, case.row.revision)
+    _require_seen(case, revision, since=stage.bound_at)
     stage.confirmed_by = by
     if stage.run and not case.dossier.paused:
         _command_runs(case, partial(run_commands.resume, by=by))
@@ -41,8 +40,7 @@ def answer(case: Case, by: str, value: Artifact, revision: int | None) -> None:
     dossier = _require_open(case).dossier
     if (question := dossier.question) is None:
         raise _not_now(case, "No question is open.")
-    if revision is not None and not question.revision <= revision <= case.row.revision:
-        raise reviews.stale(revision, case.row.revision)
+    _require_seen(case, revision, since=question.revision)
     stage = dossier.current
     dossier.answers = [
         *dossier.answers[1 - ANSWERS_MAX :],
@@ -79,8 +77,7 @@ def decide(case: Case, by: str, decision: Proposal | None, revision: int | None)
     """None takes the rule-following owner's decision."""
     if _require_open(case).dossier.paused:
         raise _not_now(case, "The task is paused.")
-    if revision not in (None, case.row.revision):
-        raise reviews.stale(revision or 0, case.row.revision)
+    _require_seen(case, revision, since=case.row.revision)
     admit(case, decision or suggest(case.dossier), by, by_person=True)
     reviews.drop(case)
     case.dossier.decisions = 0
@@ -197,6 +194,11 @@ def _command_runs(case: Case, change: partial[None]) -> None:
 
     for run in case.dossier.open_runs():
         case.command(run, if_open)
+
+
+def _require_seen(case: Case, revision: int | None, since: int) -> None:
+    if revision is not None and not since <= revision <= case.row.revision:
+        raise reviews.stale(revision, case.row.revision)
 
 
 def _require_open(case: Case) -> Case:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -85,12 +85,11 @@ class Dispatcher:
                 flight.chore.execution.cancel()
                 self._record(tx, id, flight, flight.chore.fault(f"has not returned in {flight.seconds:g} seconds."))
         self._backlog = False
+        served = cache(lambda: {digest for lease in Workers(tx).alive.values() for digest in lease.digests})
         for row in self._with_chores(tx):
             if self._workflow_for(row):
                 self.change(tx, row.number, partial(self._mark, stranded=False)) if row.at_rest else self._take(tx, row)
-            elif (
-                row.digest and not row.at_rest and not any(row.digest in w.digests for w in Workers(tx).alive.values())
-            ):
+            elif row.digest and not row.at_rest and row.digest not in served():
                 self.change(tx, row.number, partial(self._mark, stranded=True))
 
     def is_going_on(self, snapshot: Snapshot) -> bool:

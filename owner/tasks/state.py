@@ -89,6 +89,11 @@ class _Task(View):
     refusal: RunError | None
     """Why the owner's last decision was refused."""
 
+    @property
+    def current(self) -> StageState | None:
+        """The first stage that is not accepted."""
+        return next((stage for stage in self.stages if stage.status != "accepted"), None)
+
 
 class TaskState(_Task):
     key: str | None
@@ -113,11 +118,6 @@ class TaskView(_Task):
     @property
     def plan(self) -> list[StageState]:
         return self.stages
-
-    @property
-    def current(self) -> StageState | None:
-        """The first stage that is not accepted."""
-        return next((stage for stage in self.stages if stage.status != "accepted"), None)
 
     def result(self, stage: "Workflow[Any, Any] | Stage | StageState | str") -> Any:
         """An accepted stage's result, or None. Given a workflow, it is that of its last accepted stage, typed."""
