@@ -241,20 +241,24 @@ async def test_commit_whose_answer_is_lost_is_made_exactly_once(empty_postgresql
         server_in, server_out = await asyncio.open_connection(server.hostname, server.port)
 
         async def answer():
-            while data := await server_in.read(65536):
-                client_out.write(data)
+            with contextlib.suppress(ConnectionError):
+                while data := await server_in.read(65536):
+                    client_out.write(data)
 
         answering = asyncio.ensure_future(answer())
-        while data := await client_in.read(65536):
-            if cut := b"NOTIFY remit; COMMIT" in data and armed and armed.pop():
-                answering.cancel()
-            if lands or not cut:
-                server_out.write(data)
-            if cut:
-                break
+        with contextlib.suppress(ConnectionError):  # A client that closes with an answer unread resets the connection.
+            while data := await client_in.read(65536):
+                if cut := b"NOTIFY remit; COMMIT" in data and armed and armed.pop():
+                    answering.cancel()
+                if lands or not cut:
+                    server_out.write(data)
+                if cut:
+                    break
         answering.cancel()
-        client_out.close()
-        server_out.close()
+        for stream in (client_out, server_out):
+            stream.close()
+            with contextlib.suppress(ConnectionError):
+                await stream.wait_closed()
 
     async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
         url = empty_postgresql.replace(f":{server.port}/", f":{proxy.sockets[0].getsockname()[1]}/")
