@@ -14,6 +14,8 @@ from .effect import Effect
 class Allow:
     """Send it."""
 
+    allows = True  # How the engine knows it, from a tool's `authorize`.
+
 
 @dataclass(frozen=True)
 class Ask:

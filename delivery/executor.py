@@ -35,8 +35,8 @@ class EffectExecutor:
         self.identity = port.name, port.version, port.request.annotation, port.receipt.annotation
 
     @property
-    def target(self) -> str:
-        return self.port.target
+    def bindings(self) -> list[object]:
+        return [self.port.target]
 
     def output_type(self, node: str, returns: Any) -> Any:
         if plainly_differ(returns, wanted := self.port.request.annotation):
@@ -57,8 +57,7 @@ class _Sending:
 
     async def run(self) -> Outcome | Deferred:
         attempt, proposal = self._attempt, await self._propose()
-        if attempt.halted or attempt.saw_stopping:
-            return Stopped("asked to stop")
+        attempt.require_wanted()
         attempt.protect()
         attempt.when_drained.append(senders.begin(proposal.effect.id))
         sent = await wait(attempt.commit(lambda draft, tx: self._admit(tx, draft, proposal)))

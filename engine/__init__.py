@@ -1,26 +1,55 @@
 """Define workflows, and read and command their runs."""
 
+from typing import TYPE_CHECKING
+
 from .definition.node import Node
 from .definition.retry import Retry
 from .definition.workflow import Workflow
-from .errors import Done, Failure, RemitError, Transient
+from .errors import Correctable, Done, Failure, RemitError, Transient
+from .lazy import on_first_use
 from .runs.cutover import Check
 from .runs.run import Run
-from .runs.state import Event, NodeState, Page, RunBlocked, RunCancelled, RunError, RunFailed, RunState, Upgrade
+from .runs.state import (
+    Event,
+    Message,
+    NodeState,
+    Page,
+    RunBlocked,
+    RunCancelled,
+    RunError,
+    RunFailed,
+    RunState,
+    Upgrade,
+    Usage,
+)
 from .supervisor import ProcessResult, ProcessTimeout
 from .worker.context import Context
 
+if TYPE_CHECKING:
+    from .agent.agent import Agent
+    from .agent.citations import Citation, Quote
+    from .agent.tool import Tool, tool
+
+__getattr__ = on_first_use(
+    __name__, {"agent.agent": "Agent", "agent.citations": "Citation Quote", "agent.tool": "Tool tool"}
+)
+
 __all__ = [
+    "Agent",
     "Check",
+    "Citation",
     "Context",
+    "Correctable",
     "Done",
     "Event",
     "Failure",
+    "Message",
     "Node",
     "NodeState",
     "Page",
     "ProcessResult",
     "ProcessTimeout",
+    "Quote",
     "RemitError",
     "Retry",
     "Run",
@@ -29,7 +58,10 @@ __all__ = [
     "RunError",
     "RunFailed",
     "RunState",
+    "Tool",
     "Transient",
     "Upgrade",
+    "Usage",
     "Workflow",
+    "tool",
 ]

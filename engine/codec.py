@@ -72,12 +72,12 @@ class Codec(Generic[T]):
             raise unfit
         return Artifact.of(body)
 
-    def decode(self, body: bytes) -> T:
+    def decode(self, body: bytes, *, by_name: bool = True) -> T:
         """A private copy of the value."""
         try:
             if self.plain:
                 return self._adapter.validate_python(parse(body))
-            return self._adapter.validate_json(body, by_name=True)
+            return self._adapter.validate_json(body, by_name=by_name)
         except ValidationError as error:
             raise _invalid(error) from None
 

@@ -50,6 +50,14 @@ class Transient(Exception):
             raise ValueError(f"retry_after must be a number of seconds, not {retry_after}")
 
 
+class Correctable(Exception):
+    """Raised by an agent's check or tool to tell the model what to mend. It goes on, within its budget."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = str(message)
+
+
 class Done(BaseException):
     """Raised by a node to end its run early as `succeeded`. `except Exception` does not swallow it."""
 

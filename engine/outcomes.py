@@ -7,7 +7,7 @@ import msgspec
 
 from .artifacts import Artifact, as_text
 
-Reason = Literal["retry", "drain", "recovery", "version", "approval", "fence", "resource", "outcome"]
+Reason = Literal["retry", "drain", "recovery", "version", "approval", "fence", "resource", "outcome", "input", "budget"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,10 @@ class Problem:
     traceback: str | None = None
     evidence: tuple[str, ...] = ()
     next: str | None = None
-    """The command that moves the run, after `remit`, where its reason does not tell. `{target}` stands for the code."""
+    """The command that moves the run, after `remit`, where its reason does not tell.
+
+    `{target}` stands for the code, and `{revision}` for the run's.
+    """
     afresh: bool = False
     """A retry needs a new generation."""
 

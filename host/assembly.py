@@ -20,6 +20,7 @@ from ..engine.runs.definitions import Definitions
 from ..engine.threads import Threads, in_thread
 from ..engine.worker.activity import Site
 from ..engine.worker.controller import Controller
+from ..engine.worker.models import Models
 from ..owner.tasks.dispatcher import Dispatcher
 from . import sigterm
 
@@ -35,6 +36,7 @@ class Settings:
     concurrency: int
     authorize: Authorizer
     on_ask: Workflow | None
+    models: Models
     grace: float
     lease: float
     only_runs: frozenset[int] | None = None
@@ -52,7 +54,7 @@ class Assembly:
         self._handing_over = threading.Lock()
         ledger.writer.probe = settings.probe
         loop, variables = asyncio.get_running_loop(), contextvars.copy_context()
-        self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables)
+        self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables, settings.models)
         self.keeper = definitions.errands = Keeper(self.site, settings.authorize, settings.on_ask, settings.fakes)
         if settings.worker:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)

@@ -67,6 +67,9 @@ class BlockingRun(Generic[Out]):
     cancel = blocking(Run[Any].cancel)
     retry = blocking(Run[Any].retry)
     change_input = blocking(Run[Any].change_input)
+    answer = blocking(Run[Any].answer)
+    top_up = blocking(Run[Any].top_up)
+    conversation = blocking(Run[Any].conversation)
     upgrade = blocking(Run[Any].upgrade)
 
     def _parts(self) -> tuple[Loop, Run[Out]]:

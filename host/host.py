@@ -26,12 +26,15 @@ from ..engine.runs.catalog import Start, find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
 from ..engine.threads import in_thread
+from ..engine.worker.models import Models, checked_model
 from ..owner.tasks.dossier import RULES
 from . import sigterm
 from .assembly import Assembly, Settings
 
 # The board and tasks are imported by the methods that use them, so that a program with only plain runs starts sooner.
 if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
     from ..owner import Board, Caller, ScopeTotals, Stage, Task, TaskState
     from ..owner.tasks.opening import Named, Opening
 
@@ -47,7 +50,7 @@ class Host(Registry):
     `ledger` is a path or a PostgreSQL URL, and must exist unless `create` is true. A `worker` resumes the unfinished
     runs of its workflows, `concurrency` at a time. On closing it gives nodes `grace` seconds to finish. Another
     machine takes its runs if it is silent for `lease` seconds. Without `authorize`, every effect asks for approval;
-    `on_ask` is started for each that does.
+    `on_ask` is started for each that does. `model` is for the agents that name none.
     """
 
     def __init__(
@@ -61,6 +64,7 @@ class Host(Registry):
         concurrency: int = 100,
         authorize: Authorizer | None = None,
         on_ask: Workflow[Any, Any] | None = None,
+        model: Model | str | None = None,
         grace: float = 5.0,
         lease: float = 30.0,
     ) -> None:
@@ -72,6 +76,7 @@ class Host(Registry):
             concurrency=checked_int("`concurrency`", concurrency, 1, CONCURRENCY_MAX),
             authorize=authorize or allow(),
             on_ask=on_ask,
+            models=Models(checked_model(model)),
             grace=checked_seconds("`grace`", grace, 0),
             lease=checked_seconds("`lease`", lease, 0.1),
         )

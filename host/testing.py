@@ -9,16 +9,29 @@ import pytest
 
 if TYPE_CHECKING:
     from .adapter_checks import FakeAdapter, check_adapter
+    from .scripted import Call, ScriptedModel, Submit
     from .testkit import Kit, KitClock, KitHost, PlannedCrash
 
-__all__ = ["FakeAdapter", "check_adapter", "clock", "crash_at", "make_host", "remit_kit", "remit_ledger"]
+__all__ = [
+    "Call",
+    "FakeAdapter",
+    "ScriptedModel",
+    "Submit",
+    "check_adapter",
+    "clock",
+    "crash_at",
+    "make_host",
+    "remit_kit",
+    "remit_ledger",
+]
 
 
 def __getattr__(name: str) -> object:
     # On first use, here and below, because pytest loads this module for every project.
-    if name not in ("FakeAdapter", "check_adapter"):
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".adapter_checks", __package__), name)
+    home = ".adapter_checks" if name in ("FakeAdapter", "check_adapter") else ".scripted"
+    return getattr(import_module(home, __package__), name)
 
 
 @pytest.fixture

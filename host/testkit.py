@@ -93,6 +93,7 @@ class Kit:
         options = {"create": True, "grace": 0, **options}
         host = KitHost(self.ledger, workflows=workflows, deps=deps, **options)
         host.kit, host.settings.clock, host.settings.probe = self, self.clock, host.probe
+        host.settings.models.overrides = options.get("model") is not None
         host.settings.fakes = fakes = adapters or {}
         # A misspelt name would let the real adapter act.
         real = {port.name for workflow in host.definitions.held.values() for port in ports_of(workflow).values()}

@@ -1,14 +1,15 @@
 """The task board, the one record of facts and verdicts, and the owned tasks that stand on it."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ..engine.lazy import on_first_use
 from . import tables as tables  # Every ledger has them.
 
 if TYPE_CHECKING:
     from .board import Board
     from .caller import Caller
     from .given import Verification
+    from .tasks.agent_owner import agent_owner
     from .tasks.contract import OwnerContract, Repair, Unmet
     from .tasks.decisions import (
         Advance,
@@ -77,14 +78,21 @@ __all__ = [
     "Verification",
     "Verified",
     "Wait",
+    "agent_owner",
 ]
 
-_HOMES = "caller given views board tasks.contract tasks.decisions tasks.state tasks.stage_view tasks.task"
-
-
-def __getattr__(name: str) -> object:
-    # On first use, so that a program with only plain runs starts sooner.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    homes = (vars(import_module(f".{home}", __name__)) for home in _HOMES.split())
-    return next(home[name] for home in homes if name in home)
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "board": "Board",
+        "caller": "Caller",
+        "given": "Verification",
+        "tasks.agent_owner": "agent_owner",
+        "tasks.contract": "OwnerContract Repair Unmet",
+        "tasks.decisions": "Advance AskRequester Block Complete Decision RepairStage RetryStage Revise Stage Wait",
+        "tasks.stage_view": "StageView",
+        "tasks.state": "StageState TaskBlocked TaskCancelled TaskEvent TaskState TaskView",
+        "tasks.task": "Task",
+        "views": "Accepted BoardPage Fact Handoff Move Receipt Rejected ScopeTotals Stats TaskDetail TaskLine Verified",
+    },
+)

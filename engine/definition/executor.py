@@ -1,5 +1,6 @@
 """The one protocol through which the controller knows a kind of node."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ..outcomes import Outcome, Output
@@ -22,8 +23,8 @@ class Executor(Protocol):
         """What it adds to the node's digest."""
 
     @property
-    def target(self) -> str:
-        """Where it acts, which is outside the digest."""
+    def bindings(self) -> Sequence[object]:
+        """What it stands on that is outside the digest, such as where it acts."""
         ...
 
     @property
@@ -40,7 +41,7 @@ class Executor(Protocol):
 
 
 class Acting(Protocol[T_co]):
-    """An adapter, as the engine sees it. `T_co` is its receipt."""
+    """An adapter or an agent, as a workflow sees it. `T_co` is the output of its node."""
 
     def executor(self) -> Executor: ...
     def types(self) -> tuple[Any, type[T_co]]: ...
@@ -51,7 +52,7 @@ class Code:
 
     kind = "code"
     identity = None
-    target = ""
+    bindings = ()
     synchronous = True
 
     def output_type(self, node: str, returns: Any) -> Any:

@@ -89,7 +89,7 @@ class Node(Generic[T_co]):
             optional=self.optional,
             reads=tuple(sorted({parameter.name for parameter in parameters})),
             needs=tuple(sorted({parameter.name for parameter in parameters if parameter.needed})),
-            output_schema=None if self.executor.kind == "code" else self.output.json_schema,
+            output_schema=self.output.json_schema if self.executor.kind == "effect" else None,
         )
 
 

@@ -45,6 +45,10 @@ class Plan:
     def positions(self) -> dict[str, int]:
         return {node.id: position for position, node in enumerate(self.nodes)}
 
+    @cached_property
+    def has_agents(self) -> bool:
+        return any(node.kind == "agent" for node in self.nodes)
+
     def node(self, id: str) -> NodePlan:
         return self.nodes[self.positions[id]]
 

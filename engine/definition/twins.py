@@ -12,10 +12,13 @@ from .workflow import Workflow
 
 
 def differing_node(one: Workflow, other: Workflow) -> str | None:
-    """A node whose closures or adapter's target differ between the two."""
+    """A node whose closures, or its executor's bindings, differ between the two."""
     for id, node in one.nodes.items():
-        mine, theirs = (list(_bound([each.__wrapped__, each.when], set())) for each in (node, other.nodes[id]))
-        if node.executor.target != other.nodes[id].executor.target or not _equal(mine, theirs):
+        mine, theirs = (
+            list(_bound([each.__wrapped__, each.when, *each.executor.bindings], set()))
+            for each in (node, other.nodes[id])
+        )
+        if not _equal(mine, theirs):
             return id
     return None
 

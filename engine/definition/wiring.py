@@ -3,9 +3,10 @@
 import difflib
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any, get_type_hints
 
 from pydantic import PydanticUndefinedAnnotation
@@ -16,6 +17,7 @@ from .annotations import allows_none, describe, names_none, plainly_differ, retu
 from .plan import PREVIOUS, REQUIREMENT, On
 
 CONTEXT = "ctx"
+_ENGINE = "remit.engine."
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,20 @@ def wire(fn: Callable[..., Any], place: Place, *, typed_by_source: bool = False)
     )
     returns = returned(resolved(signature.return_annotation, fn, place.scope))
     return Wired(fn, parameters, CONTEXT in signature.parameters, returns)
+
+
+def caller() -> FrameType:
+    """The nearest frame of the user's code."""
+    frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
+    while frame.f_back and ((name := str(frame.f_globals.get("__name__"))) == "typing" or name.startswith(_ENGINE)):
+        frame = frame.f_back
+    return frame
+
+
+def local_names() -> Mapping[str, Any]:
+    """Those of the user's function that is making a definition, for annotations written as text."""
+    frame = caller()
+    return {} if frame.f_locals is frame.f_globals else dict(frame.f_locals)
 
 
 def is_async(fn: object) -> bool:

@@ -1,10 +1,8 @@
 """A workflow: an ordered list of nodes, frozen under a digest."""
 
 import contextlib
-import sys
 import threading
-from collections.abc import Callable, Coroutine, Mapping
-from types import FrameType
+from collections.abc import Callable, Coroutine
 from typing import Any, Generic, Protocol, Unpack, overload
 
 from typing_extensions import TypeVar
@@ -20,7 +18,7 @@ from .executor import Acting, Code, Executor
 from .node import Node, Options, checked_node_id
 from .plan import RESULT, Plan
 from .target import target_of
-from .wiring import Source, last_outputs, storable_codec
+from .wiring import Source, caller, last_outputs, local_names, storable_codec
 
 In = TypeVar("In", default=Any)
 Out = TypeVar("Out", default=Any)
@@ -60,7 +58,7 @@ class Workflow(Registry, Generic[In, Out]):
         self._types = input, output
         self._sources: dict[str, Source] = {}
         self._plan: Plan | None = None
-        self._home = _caller().f_globals
+        self._home = caller().f_globals
         self.target = target_of(self._home)
         try:
             self._rules_ref = codec_of(Any).encode(rules).ref
@@ -88,6 +86,12 @@ class Workflow(Registry, Generic[In, Out]):
         if isinstance(adapter, type) or not hasattr(adapter, "executor"):
             raise bad_definition(f"{adapter!r:.80} is not an adapter.", "Give an instance: `@wf.effect(MyAdapter())`.")
         return self._decorator(adapter.executor(), options)
+
+    def agent(self, agent: Acting[T], /, **options: Unpack[Options]) -> Callable[[Callable[..., Any]], Node[T]]:
+        """Add a node whose function returns a brief. Its output is what the agent submits, once that passes."""
+        if isinstance(agent, type) or not hasattr(agent, "instructions"):
+            raise bad_definition(f"{agent!r:.80} is not an agent.", "Give one: `@wf.agent(Agent(...))`.")
+        return self._decorator(agent.executor(), options)
 
     @property
     def digest(self) -> str:
@@ -140,9 +144,7 @@ class Workflow(Registry, Generic[In, Out]):
         id = checked_node_id(fn, options) if callable(fn) else ""
         if id in self.nodes:
             raise bad_definition(f"Workflow `{self.id}` has two nodes called `{id}`.", 'Give one another: `id="..."`.')
-        caller = _caller()
-        scope: Mapping[str, Any] = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
-        node = self.nodes[id] = Node[Any](fn, executor, options, scope)
+        node = self.nodes[id] = Node[Any](fn, executor, options, local_names())
         try:
             self._wire()
         except NameError:
@@ -206,11 +208,3 @@ def _result_node(output: Any) -> Node[Any]:
     node = Node[Any](result, Code(), {"id": RESULT}, {})
     node.wire(output, {})
     return node
-
-
-def _caller() -> FrameType:
-    """The nearest frame of the user's code."""
-    frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
-    while frame.f_back and frame.f_globals.get("__name__") in (__name__, "typing"):
-        frame = frame.f_back
-    return frame

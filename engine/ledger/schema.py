@@ -156,6 +156,21 @@ events = Table(
     index("remit_events_task", "task", "seq", where="task IS NOT NULL"),
 )
 
+# What an agent node has spent, in all its run's generations.
+accounts = Table(
+    "remit_accounts",
+    metadata,
+    Column("run", BigInteger, primary_key=True),
+    Column("node", Text, primary_key=True),
+    *(
+        Column(name, BigInteger, nullable=False, server_default=sa.text("0"))
+        for name in ("steps", "calls", "corrections", "input_tokens", "output_tokens", "working_ms")
+    ),
+    Column("ceiling", Text),
+    Column("grounded", Boolean),
+    sqlite_with_rowid=False,
+)
+
 commands = Table(
     "remit_commands", metadata, Column("id", Text, primary_key=True), required("content"), required("answer")
 )

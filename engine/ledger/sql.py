@@ -42,14 +42,15 @@ class Statement:
 
 @cache
 def insert(table: sa.Table, columns: tuple[str, ...], on_conflict: str = "") -> Statement:
-    """Insert rows of `columns`. Where the primary key is taken, `on_conflict` can "keep" or "replace" the old row."""
+    """Insert rows of `columns`. Where the primary key is taken, `on_conflict` can "keep", "replace" or "add" to it."""
 
     def build(*values: Param) -> sa.ClauseElement:
         return table.insert().inline().values(dict(zip(columns, values, strict=True)))
 
     # Both databases spell this clause alike, though SQLAlchemy has a construct for each.
     keys = [column.name for column in table.primary_key]
-    news = ", ".join(f'"{name}" = excluded."{name}"' for name in columns if name not in keys)
+    new = f'{table.name}."{{0}}" + excluded."{{0}}"' if on_conflict == "add" else 'excluded."{0}"'
+    news = ", ".join(f'"{name}" = {new.format(name)}' for name in columns if name not in keys)
     action = "NOTHING" if on_conflict == "keep" else f"UPDATE SET {news}"
     return Statement(build, len(columns), f" ON CONFLICT ({', '.join(keys)}) DO {action}" if on_conflict else "")
 

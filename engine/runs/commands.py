@@ -11,7 +11,7 @@ from .transitions import drained, leave_node, proceed, start_over
 
 
 def pause(draft: Draft, by: str) -> None:
-    _require_open(draft, "paused")
+    require_open(draft, "paused")
     if not draft.run.paused:
         hold(draft, by)
         _obey(draft)
@@ -25,7 +25,7 @@ def hold(draft: Draft, by: str) -> None:
 
 
 def resume(draft: Draft, by: str) -> None:
-    _require_open(draft, "resumed")
+    require_open(draft, "resumed")
     if draft.run.paused:
         draft.run.paused = False
         draft.emit("run.resumed", by=by)
@@ -37,7 +37,7 @@ def cancel(draft: Draft, by: str, cleanup: bool, dead: Collection[str]) -> None:
     run = draft.run
     if run.status == "cancelled":
         return
-    _require_open(draft, "cancelled")
+    require_open(draft, "cancelled")
     run.cancel = (run.cancel or "with cleanup") if cleanup else "without cleanup"
     draft.emit("run.cancelling", by=by, cleanup=cleanup)
     drained(draft, dead)
@@ -47,7 +47,7 @@ def cancel(draft: Draft, by: str, cleanup: bool, dead: Collection[str]) -> None:
 
 def change_input(draft: Draft, by: str, input: Artifact, unchecked: bool = False) -> None:
     run = draft.run
-    _require_open(draft, "given a new input")
+    require_open(draft, "given a new input")
     if run.ending or run.cancel:
         raise RemitError("E_RUN_ENDED", f"Run {run.id} is ending: only its clean-up is left.", "Start a new run.")
     run.next_input, run.next_unchecked = draft.store(input), unchecked
@@ -59,10 +59,10 @@ def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
     """`damaged` names the nodes whose stored outputs cannot be read."""
     run = draft.run
     if run.status != "failed":
-        _require_open(draft, "retried")
+        require_open(draft, "retried")
         if run.worker or run.reason not in ("retry", "recovery", "drain"):
             hint = "Resume it." if run.paused else f"See what moves it: remit show {run.id}"
-            raise RemitError("E_STATUS", f"Run {run.id} is {_describe(draft)}: nothing in it needs a retry.", hint)
+            raise RemitError("E_STATUS", f"Run {run.id} is {describe(draft)}: nothing in it needs a retry.", hint)
     draft.emit("run.retried", by=by)
     if run.status == "failed":
         _revive(draft)
@@ -80,7 +80,7 @@ def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
 def upgrade(draft: Draft, by: str, digest: str, keep: bool, input: Artifact | None) -> None:
     run = draft.run
     if run.status != "failed":
-        _require_open(draft, "upgraded")
+        require_open(draft, "upgraded")
     if digest == run.digest and not (input or run.next_digest or run.status == "failed" or run.reason == "recovery"):
         return
     draft.emit("run.upgrading", by=by, digest=digest, keep=keep)
@@ -150,12 +150,12 @@ def _obey(draft: Draft) -> None:
         proceed(draft)
 
 
-def _require_open(draft: Draft, verb: str) -> None:
+def require_open(draft: Draft, verb: str) -> None:
     run = draft.run
     if run.ended_ms is not None:
         hint = f"To try it again: remit retry {run.id}" if run.status == "failed" else "Start a new run."
         raise RemitError("E_RUN_ENDED", f"Run {run.id} has ended as {run.status}, and cannot be {verb}.", hint)
 
 
-def _describe(draft: Draft) -> str:
+def describe(draft: Draft) -> str:
     return f"waiting for {draft.run.reason}" if draft.run.status == "waiting" else draft.run.status

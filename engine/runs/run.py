@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from typing_extensions import TypeVar
 
 from ..artifacts import parse
+from ..codec import codec_of
 from ..definition.node import Node
-from ..definition.plan import RESULT
+from ..definition.plan import RESULT, Plan
 from ..definition.workflow import Workflow
 from ..errors import RemitError, bad_input
 from ..ledger.ledger import Ledger
@@ -22,13 +23,15 @@ from ..ledger.transaction import Transaction
 from ..ledger.watchers import Watch
 from ..limits import PAGE_MAX
 from ..log import logger
-from . import commands
+from . import attending, commands
 from .audit import Audit, actor, once
+from .conversation import Conversation
 from .definitions import Definitions
 from .draft import Draft
 from .families import end_leftovers
 from .given import checked, checked_by_schema
-from .state import Event, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
+from .spending import Budget
+from .state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 from .viewer import Viewer, moment
 
@@ -85,9 +88,7 @@ class Run(Generic[Out]):
 
         def look(snapshot: Snapshot) -> tuple[str, bytes | None]:
             run = snapshot.run(self.number)
-            ids = [each for each in self._definitions.plan(snapshot, run.digest).positions if each != RESULT]
-            if id not in ids:
-                raise RemitError("E_NOT_FOUND", f"Run {self.id} has no node {id!r}.", f"It has {', '.join(ids)}.")
+            self._require_node(self._definitions.plan(snapshot, run.digest), id)
             step = snapshot.steps([run])[run.number].get(id)
             return run.digest, snapshot.artifact(step.output).body if step and step.finished and step.output else None
 
@@ -95,6 +96,17 @@ class Run(Generic[Out]):
         workflow = self._definitions.held.get(digest)
         typed = node if isinstance(node, Node) else workflow and workflow.nodes[id]
         return body and (typed.output.decode(body) if typed else parse(body))
+
+    async def conversation(self, node: Node[Any] | str | None = None) -> list[Message]:
+        """What was said at one agent node, or at each in turn, in the current generation."""
+        wanted = node.id if isinstance(node, Node) else node
+
+        def look(snapshot: Snapshot) -> list[Message]:
+            plan = self._definitions.plan(snapshot, (run := snapshot.run(self.number)).digest)
+            ids = [self._require_node(plan, wanted)] if wanted else [n.id for n in plan.nodes if n.kind == "agent"]
+            return [message for id in ids for message in Conversation.load(snapshot, run, id).messages(id)]
+
+        return await self._ledger.read(look)
 
     async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[Event]:
         """Past events, then live ones until the run ends. `after` is the `seq` of the last one seen."""
@@ -168,6 +180,27 @@ class Run(Generic[Out]):
 
         return await self._command(["change_input", artifact.ref], change, audit)
 
+    async def answer(self, value: object, *, revision: int | None = None, **audit: Unpack[Audit]) -> RunState:
+        """Answer its agent's question, which goes on in the same conversation. `revision` is that of the state read."""
+        if (answer := checked("The answer", codec_of(Any), value)).body in (b"null", b'""'):
+            raise bad_input("The answer is empty.", "Give text or JSON data.")
+        change = partial(attending.answer, value=answer, revision=revision)
+        return await self._transact(["answer", answer.ref, revision], change, audit)
+
+    async def top_up(
+        self,
+        steps: int | None = None,
+        tokens: int | None = None,
+        seconds: float | None = None,
+        *,
+        revision: int | None = None,
+        **audit: Unpack[Audit],
+    ) -> RunState:
+        """Grant more to a run that waits for `budget`: these amounts or, with none, what ran out once more."""
+        more = Budget(steps, tokens, seconds)
+        change = partial(attending.top_up, more=more, revision=revision)
+        return await self._transact(["top_up", more, revision], change, audit)
+
     async def upgrade(
         self,
         workflow: Workflow,
@@ -202,14 +235,24 @@ class Run(Generic[Out]):
         return await self._ledger.write(once(audit, content, Upgrade, apply), [self.number])
 
     async def _command(self, content: list[object], change: Callable[[Draft, str], None], audit: Audit) -> RunState:
+        return await self._transact(content, lambda _, draft, by: change(draft, by), audit)
+
+    async def _transact(
+        self, content: list[object], change: Callable[[Transaction, Draft, str], None], audit: Audit
+    ) -> RunState:
         by = actor(audit)
 
         def apply(tx: Transaction) -> RunState:
-            change(draft := self._draft(tx), by)
+            change(tx, draft := self._draft(tx), by)
             self._definitions.save(tx, draft)
             return self._state(tx, draft.run, brief=True)
 
         return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
+
+    def _require_node(self, plan: Plan, id: str) -> str:
+        if id not in (ids := [each for each in plan.positions if each != RESULT]):
+            raise RemitError("E_NOT_FOUND", f"Run {self.id} has no node {id!r}.", f"It has {', '.join(ids)}.")
+        return id
 
     def _draft(self, snapshot: Snapshot) -> Draft:
         return self._definitions.current(snapshot, self.number)
@@ -228,9 +271,9 @@ class Run(Generic[Out]):
 
 
 def _is_over(run: RunRow) -> bool:
-    """Approvals and resources are normal parts of a run, so `result` waits through them."""
+    """Approvals, questions and resources are normal parts of a run, so `result` waits through them."""
     return run.ended_ms is not None or (
-        run.status == "waiting" and run.for_person and run.reason not in ("approval", "resource")
+        run.status == "waiting" and run.for_person and run.reason not in ("approval", "input", "resource")
     )
 
 

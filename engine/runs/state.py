@@ -30,6 +30,28 @@ class Progress(View):
     total: int | float | None = None
 
 
+class Usage(View):
+    """What agents have spent, in every generation."""
+
+    steps: int
+    """Model requests."""
+    calls: int
+    corrections: int
+    input_tokens: int
+    output_tokens: int
+    working_ms: int
+
+
+class Message(View):
+    """One part of an agent's conversation."""
+
+    node: str
+    step: int | None = None
+    role: Literal["brief", "model", "call", "result", "correction"]
+    tool: str | None = None
+    content: Any
+
+
 class NodeState(View):
     id: str
     title: str
@@ -41,6 +63,9 @@ class NodeState(View):
     error: RunError | None = None
     evidence: list[Any] = []
     progress: Progress | None = None
+    usage: Usage | None = None
+    grounded: bool | None = None
+    """For an agent with `ground`: whether it looked at the source before it submitted."""
     started_at: datetime | None = None
     ended_at: datetime | None = None
     total_ms: int | None = None
@@ -65,6 +90,8 @@ class RunState(View):
     """The command that moves it."""
     effect_id: str | None
     """The effect that its current node has under way."""
+    question: str | None
+    """What its agent waits to be told."""
     worker_gone: bool
     """True from the death of its worker, or the lapse of its lease, until another worker takes it."""
     due_at: datetime | None
@@ -78,6 +105,7 @@ class RunState(View):
     result_ref: str | None
     error: RunError | None
     nodes: list[NodeState]
+    usage: Usage | None
     created_at: datetime
     ended_at: datetime | None
     total_ms: int

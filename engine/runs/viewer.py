@@ -20,7 +20,8 @@ from ..limits import VALUE_BYTES_MAX
 from ..outcomes import Problem
 from .definitions import Definitions, newest_definition
 from .leases import Workers
-from .state import NodeState, Progress, RunError, RunState
+from .spending import Account, Spent, accounts_of
+from .state import NodeState, Progress, RunError, RunState, Usage
 
 BRIEF_BYTES_MAX = 16 * 1024
 """A brief state leaves out larger values, and gives their references."""
@@ -39,6 +40,7 @@ class Viewer:
         self._bytes_max = BRIEF_BYTES_MAX if brief else VALUE_BYTES_MAX
         self._values: dict[str | None, Any] = {}
         self._damaged: dict[str | None, RunError] = {}
+        self._accounts: dict[tuple[int, str], Account] = {}
         self._newest: dict[str, tuple[str, str | None]] = {}
 
     def states(self, runs: Sequence[RunRow]) -> list[RunState]:
@@ -47,6 +49,8 @@ class Viewer:
         for step in (step for each in steps.values() for step in each.values()):
             refs.update((step.output, *parse(step.evidence or "[]"), *_evidence(step.problem)))
         self.load([ref for ref in refs if ref])
+        spenders = [run.number for run in runs if self._definitions.plan(self._snapshot, run.digest).has_agents]
+        self._accounts = accounts_of(self._snapshot, spenders)
         return [self._state(run, steps[run.number]) for run in runs]
 
     def value(self, ref: str | None) -> Any:
@@ -83,7 +87,7 @@ class Viewer:
             return f"show {run.id}" if run.reason else None
         digest, _ = self.newest(run.workflow)
         if run.problem and (words := Problem.parse(run.problem).next) and (run.for_person or self._tended(run, digest)):
-            return words
+            return words.replace("{revision}", str(run.revision))
         if run.unsettled and run.reason != "drain":
             return "worker {target} --until-idle"
         if run.reason == "recovery" and self._needs_input(run):
@@ -130,6 +134,7 @@ class Viewer:
             "upgrade": run.next_digest,
         }
         error = self._error(run.problem or run.failure) or self._damaged.get(run.result)
+        spent = [account.spent for node in plan.nodes if (account := self._accounts.get((run.number, node.id)))]
         return RunState(
             id=run.id,
             workflow=run.workflow,
@@ -142,6 +147,7 @@ class Viewer:
             reason=run.reason if run.status == "waiting" else None,
             next=self.next(run),
             effect_id=run.errand,
+            question=error.message if error and run.reason == "input" else None,
             worker_gone=self._worker_gone(run),
             due_at=None if run.due_ms is None else moment(run.due_ms),
             requested=[name for name, asked in requests.items() if asked],
@@ -153,6 +159,7 @@ class Viewer:
             result_ref=run.result if run.status == "succeeded" else None,
             error=error,
             nodes=nodes,
+            usage=_usage(Spent(*map(sum, zip(*spent, strict=True)))) if spent else None,
             created_at=moment(run.created_ms),
             ended_at=None if run.ended_ms is None else moment(run.ended_ms),
             total_ms=max(0, (run.ended_ms or self._snapshot.now_ms) - run.created_ms),
@@ -173,6 +180,8 @@ class Viewer:
             fields.update(status=step.status, output=self._values.get(step.output), output_ref=step.output)
             fields.update(error=self._error(step.problem) or self._damaged.get(step.output))
             fields.update(evidence=[self._values.get(ref) for ref in parse(step.evidence or "[]")])
+        if account := self._accounts.get((run.number, node.id)):
+            fields.update(usage=_usage(account.spent), grounded=account.grounded if fields.get("output_ref") else None)
         return NodeState(id=node.id, title=node.title, kind=node.kind, **fields)
 
     def _course(
@@ -202,6 +211,10 @@ class Viewer:
             traceback=problem.traceback,
             evidence=[self._values.get(ref) for ref in problem.evidence],
         )
+
+
+def _usage(spent: Spent) -> Usage:
+    return Usage(**spent._asdict())
 
 
 def _evidence(problem: str | None) -> tuple[str, ...]:

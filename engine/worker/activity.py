@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..artifacts import Artifact
+from ..codec import Codec
 from ..ledger.ledger import Ledger
 from ..ledger.records import RunRow
 from ..processes import Family
@@ -16,6 +17,7 @@ from ..runs.definitions import Definitions
 from ..supervisor import ProcessResult
 from ..threads import Threads
 from .execution import Execution
+from .models import Models
 
 if TYPE_CHECKING:
     from .attempt import Attempt
@@ -31,6 +33,7 @@ class Site:
     loop: asyncio.AbstractEventLoop
     threads: Threads
     variables: contextvars.Context
+    models: Models
     active: dict[int, "Attempt"] = field(default_factory=dict[int, "Attempt"])
     """The attempts in flight, by their runs' numbers."""
     stopping: threading.Event = field(default_factory=threading.Event)
@@ -49,6 +52,7 @@ class Activity:
         self.run = run
         self.evidence: list[Artifact] = []
         self.progress: tuple[float, float | None] | None = None
+        self.brief: tuple[Codec[Any], bytes] | None = None
         self.halted: str | None = None
         self.asked_to_stop = False
         self.saw_stopping = False

@@ -27,6 +27,7 @@ from ..runs.errands import Deferred
 from ..runs.families import enrol, strike_off
 from ..runs.given import JsonText, checked
 from ..runs.inputs import inputs, last_output
+from ..runs.transitions import stop_cause
 from ..supervisor import ProcessResult
 from .activity import Activity, Site
 from .context import Context
@@ -37,6 +38,7 @@ T = TypeVar("T")
 
 TIMEOUT = "timeout"
 
+_CANCELLED = Interrupted("its task was cancelled from outside")
 _identity = attrgetter("worker", "generation", "node", "attempts")
 
 
@@ -54,6 +56,7 @@ class Attempt(Activity):
         """`bodies` are artifacts that are at hand. The controller loads the others before the launch."""
         super().__init__(site, run := draft.run)
         self.last_seen = run
+        self.retries = run.retries
         self.steps = draft.steps
         self.workflow = site.definitions.held[run.digest]
         self.node = self.workflow.planned(run.node or "")
@@ -66,7 +69,7 @@ class Attempt(Activity):
         self.unchecked: dict[str, bytes] = {}
         self.deadline: float | None = None
         self.halted_at = 0.0
-        self._outcome: Outcome | Deferred = Interrupted("its task was cancelled from outside")
+        self._outcome: Outcome | Deferred = _CANCELLED
         self._overdue: Deferred | None = None
         self._left_behind = False
         self._on_drained = [on_drained]  # Whichever thread pops it makes the one report.
@@ -105,13 +108,21 @@ class Attempt(Activity):
             return self._overdue
         if isinstance(self._outcome, Deferred):
             return self._outcome
+        return self.stopped(self.run) or self._outcome
+
+    def stopped(self, run: RunRow) -> Outcome | None:
+        """What takes the place of the attempt's own outcome, if it has been stopped."""
         if self.halted == TIMEOUT:
             message = f"Node `{self.node.id}` took more than its {self.node.timeout:g} seconds."
             return self._retry_or_stop(TimeoutError(), Problem("E_TIMEOUT", message))
+        # A function that saw `ctx.stopping` may have returned half of its work.
+        cause = self.halted or stop_cause(run, self.plan) or ("asked to stop" if self.saw_stopping else None)
+        return Stopped(cause) if cause else None
+
+    def require_wanted(self) -> None:
+        """Called before what the node's function returned is put to use."""
         if self.halted or self.saw_stopping:
-            # A function that saw `ctx.stopping` may have returned half of its work.
-            return Stopped(self.halted or "asked to stop")
-        return self._outcome
+            raise Concluded(Stopped("asked to stop"))
 
     def progress_text(self) -> str | None:
         return self.progress and as_text({"done": self.progress[0], "total": self.progress[1]})
@@ -160,12 +171,10 @@ class Attempt(Activity):
         try:
             try:
                 self._outcome = await self._execute()
-            except BaseExceptionGroup as group:  # As a TaskGroup raises.
-                self._outcome = self._classify(_meaning_of(group))
             except BaseException as error:
-                self._outcome = self._classify(error)
+                self._outcome = self.classify(error)
         except Exception as error:  # A validator of the result or the evidence has thrown.
-            self._outcome = self._classify(error)
+            self._outcome = self.classify(error)
         if self.deadline is not None and self.site.now() > self.deadline and not self.execution.protected:
             self.halt(TIMEOUT)
         self.over = True
@@ -220,8 +229,10 @@ class Attempt(Activity):
         self.bodies[valid.ref] = valid.body
         self.refs = inputs(replace(self.run, input=valid.ref), self.workflow.plan, self.steps, self.plan)
 
-    def _classify(self, error: BaseException) -> Outcome | Deferred:
+    def classify(self, error: BaseException) -> Outcome:
         match error:
+            case BaseExceptionGroup() if (meaning := _meaning_of(error)) is not error:  # pyright: ignore
+                return self.classify(meaning)
             case Concluded():
                 return error.outcome
             case LeaseLost():
@@ -234,7 +245,7 @@ class Attempt(Activity):
             case Failure():
                 return Failed(*failure_problem(error, EVIDENCE_MAX - len(self.evidence)))
             case asyncio.CancelledError() if self.execution.cancelled_from_outside():
-                return self._outcome
+                return _CANCELLED
             case _:
                 return self.after_exception(error)
 
@@ -245,8 +256,11 @@ class Attempt(Activity):
 
     def _retry_or_stop(self, error: BaseException, problem: Problem) -> Outcome:
         retry = self.node.retry
-        if retry.covers(error) and self.run.retries < retry.attempts:
-            return Wait("retry", problem, retry.delay_ms(self.run.retries, error))
+        if retry.covers(error) and self.retries < retry.attempts:
+            return Wait("retry", problem, retry.delay_ms(self.retries, error))
+        return self.stop_at(problem)
+
+    def stop_at(self, problem: Problem) -> Outcome:
         return Failed(problem) if self.node.optional else Wait("recovery", problem)
 
     def _drained(self) -> None:
@@ -270,6 +284,6 @@ def _invalid(code: str, message: str) -> Concluded:
 
 
 def _meaning_of(group: BaseExceptionGroup[BaseException]) -> BaseException:
-    """The first error of a group whose errors are all of one type; otherwise the group."""
+    """The first error of a group, as a TaskGroup raises, whose errors are all of one type; otherwise the group."""
     errors = [_meaning_of(each) if isinstance(each, BaseExceptionGroup) else each for each in group.exceptions]  # pyright: ignore
     return errors[0] if len({type(each) for each in errors}) == 1 else group

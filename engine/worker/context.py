@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, cast
 
 from typing_extensions import TypeVar
 
-from ..errors import bad_input
+from ..artifacts import parse
+from ..errors import Transient, bad_input
+from ..ledger.database import StorageFault
 from ..limits import EVIDENCE_MAX
 from ..log import logger
 from ..outcomes import Problem
 from ..readback import Unfit
+from ..runs.catalog import find_artifact
 from ..supervisor import ProcessResult, Supervised
 from .activity import Activity
 from .evidence import evidence_of
@@ -56,6 +59,18 @@ class Context(Generic[Deps]):
         if run.failure:
             return Problem.parse(run.failure)
         return Problem("E_CANCELLED", "The run was cancelled.") if run.ending == "cancelled" else None
+
+    @property
+    def brief(self) -> Any:
+        """For an agent's tools and checks, a copy of what its node's function returned."""
+        return (brief := self._activity.brief) and brief[0].decode(brief[1])
+
+    async def artifact(self, ref: str) -> Any:
+        """The stored JSON value with this reference or unique prefix, such as the evidence that a `Quote` cites."""
+        try:
+            return parse((await self._activity.site.ledger.read(lambda snapshot: find_artifact(snapshot, ref))).body)
+        except StorageFault as fault:
+            raise Transient(fault.message) from None
 
     def progress(self, done: float, total: float | None = None) -> None:
         """Say how far the node is. It is cheap, and reaches the ledger within a second."""

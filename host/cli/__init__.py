@@ -23,6 +23,8 @@ COMMANDS = {
         "cancel": ("steering", "Stop a run and run its clean-up nodes."),
         "retry": ("steering", "Go on from the node that stopped."),
         "change-input": ("steering", "Replace the input and start again from the first node."),
+        "answer": ("steering", "Answer an agent's question."),
+        "top-up": ("steering", "Grant more to an agent that has used up its budget."),
     },
     "Effects": {
         "effects": ("effects", "List effects, or show one."),

@@ -26,17 +26,21 @@ def standing(state: RunState) -> str:
 
 
 def progress_line(event: Event) -> str | None:
-    if not event.kind.startswith(("node.", "effect.")) or event.kind in ("node.failed", "node.errored"):
+    if not event.kind.startswith(("node.", "effect.", "agent.")) or event.kind in ("node.failed", "node.errored"):
         return None  # The log tells of errors and waits.
     attempt = f" (attempt {event.attempt})" if (event.attempt or 0) > 1 else ""
     cause = f": {event.data['cause']}" if "cause" in event.data else ""
     what = event.kind.removeprefix("node.").replace(".", " ")
+    what += f" {one_line(event.data['tool'])}" if "tool" in event.data else ""
     return f"{event.at.astimezone():%H:%M:%S} {event.node} {what}{attempt}{cause}"
 
 
 def event_line(event: Event) -> str:
     facts = {name: value for name, value in event.data.items() if name != "traceback"}
-    details = [f"{name}={value[:12] if _is_ref(name) else brief(value)}" for name, value in facts.items()]
+    details = [
+        f"{name}={value[:12] if _is_ref(name) and isinstance(value, str) else brief(value)}"
+        for name, value in facts.items()
+    ]
     attempt = f" (attempt {event.attempt})" if (event.attempt or 0) > 1 else ""
     return inert(f"{local(event.at)}  {event.kind:<17} {event.node or ''}{attempt}  {' '.join(details)}".rstrip())
 
@@ -47,7 +51,7 @@ def brief(value: Any, most: int = SUMMARY_CHARS_MAX) -> str:
 
 
 def _is_ref(name: str) -> bool:
-    return name in ("input", "output", "receipt", "digest", "was")
+    return name in ("input", "output", "receipt", "digest", "was", "brief", "reply", "evidence", "answer")
 
 
 def local(moment: datetime) -> str:

@@ -106,6 +106,11 @@ def read_input(given: str, name: str = "input", example: str = '{"name": "value"
     raise bad_input(f"{where} is not valid JSON: {problem}.", hint)
 
 
+def read_answer(given: str) -> JsonText | str:
+    """Text as it is typed, unless it is a JSON object or `@FILE`."""
+    return read_input(given) if given.lstrip().startswith(("{", "@")) else given
+
+
 def _input_text(given: str, name: str) -> tuple[str, str | bytes]:
     if given != "-" and not given.startswith("@"):
         return f"The {name}", given

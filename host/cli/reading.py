@@ -4,6 +4,7 @@ from functools import partial
 
 from ...engine import Run, RunState
 from ..host import Host
+from .agent_lines import conversation_lines
 from .lines import event_line, listing
 from .options import COMMON, Common, RunId, read_pages
 from .terminal import Terminal, as_json
@@ -41,13 +42,24 @@ def runs(
     Terminal.current.answer(states, *listing(states))
 
 
-def show(run: RunId, /, *, common: Common = COMMON) -> None:
-    """Show a run's timeline, its result or error, and the command that moves it."""
+def show(run: RunId, /, *, conversation: bool = False, common: Common = COMMON) -> None:
+    """Show a run's timeline, its result or error, and the command that moves it.
+
+    Parameters
+    ----------
+    conversation
+        Print what its agents were told and have said, instead.
+    """
     from .timeline import report
 
     async def read(host: Host) -> None:
-        state = await (await host.run(run)).state()
-        Terminal.current.answer(state, *await report(host, state))
+        found = await host.run(run)
+        if conversation:
+            messages = await found.conversation()
+            Terminal.current.answer(messages, *conversation_lines(messages))
+        else:
+            state = await found.state()
+            Terminal.current.answer(state, *await report(host, state))
 
     common.with_host(read)
 

@@ -29,7 +29,19 @@ from ...owner.tasks.opening import Opening
 from ..host import Host
 from .driving import Foreground
 from .loading import load
-from .options import AUDITED, COMMON, INPUT, Allowed, Audited, Common, Target, TaskId, read_input, read_pages
+from .options import (
+    AUDITED,
+    COMMON,
+    INPUT,
+    Allowed,
+    Audited,
+    Common,
+    Target,
+    TaskId,
+    read_answer,
+    read_input,
+    read_pages,
+)
 from .task_lines import task_listing, task_report
 from .terminal import DONE, Terminal
 
@@ -129,7 +141,7 @@ def confirm(task: TaskId, stage: str | None = None, /, *, revision: Revision = N
 @task.command
 def answer(task: TaskId, answer: str, /, *, revision: Revision = None, common: Audited = AUDITED) -> None:
     """Answer the open question: with text, or with a JSON object or `@FILE`."""
-    value = read_input(answer) if answer.lstrip().startswith(("{", "@")) else answer
+    value = read_answer(answer)
     _tell(common, task, lambda task: task.answer(value, revision=revision, **common.audit))
 
 

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from ...engine import NodeState, RunState
 from ..host import Host
+from .agent_lines import usage_line
 from .effect_lines import effect_detail
 from .lines import SUMMARY_CHARS_MAX, brief, duration, local, standing
 from .terminal import as_json, one_line
@@ -40,6 +41,7 @@ def timeline(state: RunState) -> list[RenderableType]:
 async def report(host: Host, state: RunState) -> list[RenderableType]:
     """The timeline, with the result or what went wrong, and the next move."""
     parts = timeline(state)
+    parts += [line for node in state.nodes for line in usage_line(node)]
     if state.generation > 1:
         applied = await host.effects.list(run=state.id, state="applied")
         if earlier := [effect for effect in reversed(applied) if effect.generation != state.generation]:
@@ -47,7 +49,9 @@ async def report(host: Host, state: RunState) -> list[RenderableType]:
             parts += [f"  {each.id}  {each.adapter}  {brief(each.request)}" for each in earlier]
     if state.effect_id:
         parts += ["", *effect_detail(await host.effects.get(state.effect_id))]
-    if (error := state.error) and state.reason != "approval":
+    if state.question:
+        parts += ["", f"Question: {one_line(state.question)}"]
+    elif (error := state.error) and state.reason != "approval":
         parts += ["", *([error.traceback.rstrip(), ""] if error.traceback else [])]
         parts.append(f"{error.code}{f' in node `{error.node}`' if error.node else ''}: {error.message}")
         parts += [f"Evidence {number}: {brief(item)}" for number, item in enumerate(error.evidence, 1)]

@@ -1,0 +1,1 @@
+"""Agent nodes: one durable loop over a model and its read-only tools."""

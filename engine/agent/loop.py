@@ -1,0 +1,205 @@
+"""The agent loop: answer each call of the last reply, in order, then ask the model for the next."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+from ..artifacts import canonical
+from ..errors import Correctable
+from ..ledger.transaction import Transaction
+from ..limits import EVIDENCE_MAX
+from ..outcomes import Failed, Outcome, Output, Problem, Stopped, Wait
+from ..readback import Unfit
+from ..redaction import storable
+from ..runs.conversation import READ_PAGE, Call, Turn, entries
+from ..runs.draft import Draft
+from ..runs.errands import Deferred
+from ..runs.spending import Spent, mark_grounded
+from ..worker.attempt import Attempt
+from ..worker.context import Context
+from . import calls, citations, prompts
+from .agent import answerers
+from .hooks import Hook
+from .journal import Journal
+from .prompts import ASK, BLOCKED, SUBMIT, Offer
+from .tool import Tool
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+    from .executor import AgentExecutor
+
+CALLS_MAX = 64
+"""In one reply."""
+SIDE_BY_SIDE_MAX = 8
+GATINGS_MAX = 2
+
+
+class Loop:
+    def __init__(
+        self, node: "AgentExecutor", attempt: Attempt, journal: Journal, model: "Model", tools: Sequence[Tool[..., Any]]
+    ) -> None:
+        from .provider import Line
+
+        self._node = node
+        self._agent = agent = node.agent
+        self._attempt = attempt
+        self._journal = journal
+        self._conversation = journal.conversation
+        self._tools = {tool.name: tool for tool in tools}
+        self._line = Line(model, prompts.instructions(agent.instructions, bool(tools)), journal.conversation)
+        self._wrapped = prompts.is_wrapped(schema := attempt.node.output.json_schema)
+        self._offers = [Offer(tool.name, tool.description, tool.schema) for tool in tools]
+        self._offers += [
+            prompts.submit_offer(schema),
+            prompts.BLOCKED_OFFER,
+            *[prompts.ASK_OFFER] * bool(agent.may_ask),
+        ]
+
+    async def run(self) -> Outcome | Deferred:
+        turns = self._conversation.turns
+        while not (self._attempt.asked_to_stop or self._attempt.halted):
+            if not turns or turns[-1].is_answered:
+                await self._request()
+            elif not turns[-1].calls:
+                await self._correct(None, None, prompts.PROSE_REMINDER)
+            elif ending := await self._next_calls(turns[-1]):
+                return ending
+        return self._journal.ending(lambda _tx, _draft: Stopped("asked to stop"))
+
+    async def _request(self) -> None:
+        journal = self._journal
+        journal.require_budget()
+        if prompts.PAGE_OFFER not in self._offers and any(e.pages > 1 for e in self._conversation.evidence.values()):
+            self._offers.append(prompts.PAGE_OFFER)
+        async with journal.on_the_clock():
+            reply, cost = await self._line.reply(self._offers, self._wrapped)
+        tokens = {"input_tokens": cost.input_tokens, "output_tokens": cost.output_tokens}
+        await journal.record("agent.replied", reply, cost=cost, step=journal.spent.steps + 1, reply=reply.ref, **tokens)
+
+    async def _next_calls(self, turn: Turn) -> Deferred | None:
+        open = [position for position in range(len(turn.calls)) if position not in turn.results]
+        safe = list(takewhile(lambda at: getattr(self._tools.get(turn.calls[at].tool), "parallel", False), open))
+        if len(safe) < 2:
+            return await self._call(turn, open[0])
+
+        async def held_back(position: int) -> BaseException | None:
+            """So that the calls beside one that fails still finish, and are kept."""
+            try:
+                await self._call(turn, position)
+            except BaseException as error:
+                return error
+
+        for error in filter(None, await asyncio.gather(*map(held_back, safe[:SIDE_BY_SIDE_MAX]))):
+            raise error
+        return None
+
+    async def _call(self, turn: Turn, position: int) -> Deferred | None:
+        call = turn.calls[position]
+        try:
+            if position >= CALLS_MAX:
+                raise Correctable(f"Not run: one reply makes at most {CALLS_MAX} calls.")
+            if turn.cut_off and position == len(turn.calls) - 1:  # What is left of it may still be valid.
+                raise Correctable("Your reply was cut off at its length limit. Send this call again, shorter.")
+            if call.tool not in (names := [offer.name for offer in self._offers]):
+                raise Correctable(f"There is no tool {call.tool!r:.80}. There are {', '.join(names)}.")
+            own = {SUBMIT: self._submit, ASK: self._ask, BLOCKED: self._give_up, READ_PAGE: self._turn_page}
+            return await own.get(call.tool, self._use)(call, position, calls.given_to(call))
+        except Correctable as fault:
+            await self._correct(call, position, fault.message)
+            return None
+
+    async def _correct(self, call: Call | None, position: int | None, message: str) -> None:
+        tool, message = call and storable(call.tool, 80), storable(message, as_data=True)
+        await self._journal.record(
+            "agent.corrected", cost=Spent(corrections=1), call=position, tool=tool, message=message
+        )
+
+    async def _use(self, call: Call, position: int, given: Mapping[str, Any]) -> None:
+        async with self._journal.on_the_clock():
+            found = await calls.obtain(self._attempt, self._tools[call.tool], given)
+        data = {"call": position, "tool": call.tool, "evidence": found.ref}
+        await self._journal.record("agent.called", found, cost=Spent(calls=1), **data)
+
+    async def _turn_page(self, call: Call, position: int, given: Mapping[str, Any]) -> None:
+        found = citations.find(_text(given, "evidence"), self._conversation.evidence)
+        if type(page := given.get("page")) is not int or not 1 <= page <= found.pages:
+            raise Correctable(f"`page` must be a number from 1 to {found.pages}.")
+        data = {"call": position, "tool": call.tool, "evidence": found.artifact.ref, "page": page}
+        await self._journal.record("agent.called", cost=Spent(calls=1), **data)
+
+    async def _ask(self, _: Call, position: int, given: Mapping[str, Any]) -> Deferred:
+        question, who = storable(_text(given, "question"), as_data=True), self._agent.may_ask
+        if isinstance(who, Hook):
+            who = answerers(await self._consult(who, {}))
+
+        def wait(_: Transaction, draft: Draft) -> Outcome:
+            draft.emit_node("agent.asked", call=position, question=question, answerers=None if who is True else who)
+            command = f"answer {draft.run.id} TEXT --revision {{revision}}"
+            return Wait("input", Problem("E_ANSWER_NEEDED", question, next=command), for_person=True)
+
+        return self._journal.ending(wait)
+
+    async def _give_up(self, _: Call, position: int, given: Mapping[str, Any]) -> Deferred:
+        reason = storable(_text(given, "reason"))
+        seen = tuple(each.artifact for each in self._conversation.evidence.values())[-EVIDENCE_MAX:]
+
+        def fail(_: Transaction, draft: Draft) -> Outcome:
+            draft.emit_node("agent.blocked", call=position, reason=reason)
+            return Failed(Problem("E_AGENT_BLOCKED", reason), seen)
+
+        return self._journal.ending(fail)
+
+    async def _submit(self, _: Call, position: int, given: Mapping[str, Any]) -> Deferred | None:
+        attempt, codec, conversation = self._attempt, self._attempt.node.output, self._conversation
+        value = given.get(prompts.WRAPPED) if self._wrapped else given
+        if (value.strip() if isinstance(value, str) else value) in (None, "", [], {}):
+            where = f", in the argument `{prompts.WRAPPED}`" if self._wrapped else ""
+            raise Correctable(f"The submission is empty. Give your result{where}.")
+        try:
+            output = codec.encode(codec.decode(canonical(value)))
+        except Unfit as unfit:
+            raise Correctable(f"The submission is refused: {unfit}.") from None
+        if (grounded := self._is_grounded()) is False and conversation.gated < GATINGS_MAX:  # noqa: SIM102
+            if not self._journal.is_last_step:
+                reminder = prompts.gate_reminder(self._agent.ground)
+                return await self._journal.record("agent.gated", call=position, message=reminder)
+        cited = [each.artifact for each in citations.cited_by(codec.decode(output.body), conversation.evidence)]
+        if check := self._agent.check:
+            verdict = await self._consult(check, {"output": lambda: codec.decode(output.body)})
+            if not calls.passes(verdict):
+                raise TypeError(f"{check.what} gave {verdict!r:.80}: raise `Correctable` to refuse, or return None")
+
+        def accept(tx: Transaction, draft: Draft) -> Outcome:
+            # Against the ledger, and not this process's memory of it.
+            told = entries(tx, draft.run, attempt.node.id) if cited else []
+            if {each.ref for each in cited} - {data["evidence"] for kind, data in told if kind == "agent.called"}:
+                message = "The ledger lacks evidence that the submission cites; a retry begins a new conversation."
+                return Wait("recovery", Problem("E_EVIDENCE_MISSING", message, afresh=True))
+            if grounded is False:
+                draft.emit_node("agent.ungrounded", call=position)
+            draft.emit_node("agent.submitted", call=position, output=output.ref, grounded=grounded)
+            mark_grounded(tx, draft.run.number, attempt.node.id, grounded)
+            return Output(output)
+
+        attempt.evidence += cited[: EVIDENCE_MAX - len(attempt.evidence)]
+        return self._journal.ending(accept)
+
+    def _is_grounded(self) -> bool | None:
+        """A call in the submission's own reply is no look: the model has not read its result."""
+        ground, turn = self._agent.ground, len(self._conversation.turns)
+        seen = self._conversation.evidence.values()
+        return any(each.tool in ground and each.turn < turn for each in seen) if ground else None
+
+    async def _consult(self, hook: Hook, offered: Mapping[str, Callable[[], Any]]) -> Any:
+        codec, brief = self._node.briefs.get(hook, self._node.brief), self._conversation.brief or b"null"
+        common = {"ctx": lambda: Context[Any](self._attempt), "brief": lambda: codec.decode(brief)}
+        async with self._journal.on_the_clock():
+            return await calls.ask(self._attempt, hook, {**common, **offered})
+
+
+def _text(given: Mapping[str, Any], name: str) -> str:
+    if isinstance(text := given.get(name), str) and text.strip():
+        return text.strip()
+    raise Correctable(f"Give the argument `{name}` as text.")

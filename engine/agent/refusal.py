@@ -1,0 +1,11 @@
+"""A model that cannot go on until a person has mended something."""
+
+UNAVAILABLE = "E_MODEL_UNAVAILABLE"
+CONTEXT_FULL = "E_MODEL_CONTEXT"
+
+
+class Refusal(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message

@@ -1,0 +1,87 @@
+"""A model that follows a script, for tests that need no key and no network."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from pydantic_ai.messages import ModelMessage, ModelResponse, ModelResponsePart, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
+from pydantic_core import to_jsonable_python
+
+from ..engine.agent.prompts import SUBMIT
+
+
+class Call:
+    """Call a tool, given itself or by name. The engine's own are `ask`, `declare_blocked` and `read_page`."""
+
+    def __init__(self, tool: Callable[..., Any] | str, /, **arguments: Any) -> None:
+        self.tool: str = tool if isinstance(tool, str) else getattr(tool, "name", None) or tool.__name__
+        self.arguments = arguments
+
+
+@dataclass(frozen=True)
+class Submit:
+    """Hand in a value. A function is first called with the ids of the evidence so far, in order, to cite them."""
+
+    value: Any
+
+
+Reply = Call | Submit | str | Sequence[Call | Submit | str]
+
+
+class ScriptedModel(Model):
+    """Gives each conversation its replies in order: a `Call`, a `Submit`, prose, or a list of those as one reply.
+
+    A reply may also be a function of the evidence ids that gives one. The model keeps no place of its own, so a
+    conversation goes on rightly after a restart. Each reply costs `tokens`, in and out.
+    """
+
+    def __init__(
+        self, replies: Iterable[Reply | Callable[[list[str]], Reply]], tokens: tuple[int, int] = (10, 5)
+    ) -> None:
+        super().__init__()
+        self._replies = list(replies)
+        self._tokens = tokens
+        self.requests: list[list[ModelMessage]] = []
+        """The messages of each request that it has had."""
+
+    @property
+    def model_name(self) -> str:
+        return "scripted"
+
+    @property
+    def system(self) -> str:
+        return "remit"
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        self.requests.append(list(messages))
+        if (step := len(messages) // 2) >= len(self._replies):
+            told = "; ".join(str(getattr(part, "content", "")) for part in messages[-1].parts)
+            raise AssertionError(f"The script has no reply {step + 1}. The model was last told: {told:.1000}")
+        reply = self._replies[step]
+        reply = reply(_evidence(messages)) if callable(reply) else reply
+        parts: list[ModelResponsePart] = []
+        for position, move in enumerate([reply] if isinstance(reply, Call | Submit | str) else reply):
+            id = f"call_{step}_{position}"
+            if isinstance(move, str):
+                parts.append(TextPart(move))
+            elif isinstance(move, Call):
+                parts.append(ToolCallPart(move.tool, to_jsonable_python(move.arguments), id))
+            else:
+                value = to_jsonable_python(move.value(_evidence(messages)) if callable(move.value) else move.value)
+                key = model_request_parameters.output_tools[0].outer_typed_dict_key
+                parts.append(ToolCallPart(SUBMIT, {key: value} if key else value, id))
+        usage = RequestUsage(input_tokens=self._tokens[0], output_tokens=self._tokens[1])
+        return ModelResponse(parts, usage=usage, model_name=self.model_name)
+
+
+def _evidence(messages: list[ModelMessage]) -> list[str]:
+    results = [part.content for message in messages for part in message.parts if isinstance(part, ToolReturnPart)]
+    return [cast("str", each["evidence"]) for each in results if isinstance(each, dict) and "evidence" in each]
