@@ -1,8 +1,7 @@
 """Send a JSON request to one HTTP API, and look it up there by its key."""
 
-import base64
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, cast
 from urllib.parse import quote
 
@@ -12,26 +11,24 @@ from typing_extensions import TypeVar
 from ...engine.artifacts import canonical
 from ...engine.codec import codec_of
 from ...engine.definition.wiring import is_async, storable_codec
-from ...engine.errors import Failure, RemitError, Transient, bad_definition
+from ...engine.errors import Failure, Transient, bad_definition
+from ...engine.http_address import checked_base, find_escape, joined
+from ...engine.http_headers import GivenHeaders, Headers, checked_headers
 from ...engine.readback import Unfit
 from ...engine.runs.state import View
 from ..adapter import Adapter, Mismatch, NotApplied, Pending
-from .credentials import Credentials
-from .http_address import checked_base, find_escape, joined
 from .settings import configure
 from .unclear import Unclear
 
 if TYPE_CHECKING:
     from ssl import SSLContext
 
-    from .http_exchange import Answer
+    from ...engine.http_exchange import Answer
 
 _CONNECT_SECONDS_MAX = 10.0
 _COME_BACK_LATER = (425, 429)
 # 409 is how many platforms say that the key is in use, and 499 is a proxy's word for a request that was cut off.
 _DOUBTFUL = (408, 409, 499)
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 
 
 class HttpRequest(View):
@@ -70,7 +67,7 @@ class Http(Adapter[HttpRequest, Receipt]):
         lookup: str | None = None,
         matches: Callable[[HttpRequest, Any], bool] | None = None,
         receipt: type[Receipt] = HttpReceipt,
-        headers: Mapping[str, str] | Callable[[], Mapping[str, str]] | None = None,
+        headers: GivenHeaders = None,
         auth: tuple[str, str] | None = None,
         tls: "SSLContext | None" = None,
         key_header: str = "Idempotency-Key",
@@ -85,16 +82,12 @@ class Http(Adapter[HttpRequest, Receipt]):
         configure(self, name=name, target=base_url if target is None else target, timeout=timeout, settle=settle)
         configure(self, idempotent=idempotent, repeatable=repeatable)
         _check_lookup(lookup, matches)
-        _checked_headers({key_header: ""})
+        checked_headers({key_header: ""})
         if receipt is not HttpReceipt:
             storable_codec(receipt, "The receipt")
-        if is_async(headers):
-            raise bad_definition("`headers` cannot be an `async def`.", "Give a plain function: it runs on a thread.")
         if tls is not None and not hasattr(tls, "wrap_socket"):
             raise bad_definition("`tls` takes an `ssl.SSLContext`.", "Give `ssl.create_default_context(cafile=…)`.")
-        self._headers = headers if callable(headers) else _checked_headers(headers or {})
-        self._basic = _basic(auth)
-        self._passwords = auth[1:] if auth else ()
+        self._headers = Headers(headers, auth)
         self._lookup, self._matches, self._receipt = lookup or "", matches, receipt
         self._tls, self._key_header = tls, key_header
         self.reconcile = self._look_up if lookup else None
@@ -133,28 +126,23 @@ class Http(Adapter[HttpRequest, Receipt]):
         return self._as_receipt(answer)
 
     def _ask(self, method: str, path: str, own: dict[str, str], content: bytes | None, seconds: float) -> "Answer":
-        from .http_exchange import exchange  # Here, because httpx is slow to import.
+        from ...engine.http_exchange import Unanswered, exchange  # Here, because httpx is slow to import.
 
-        given = self._current_headers() | self._basic
+        given, credentials = self._headers.current()
         usual = {"Accept": "application/json"} | ({"Content-Type": "application/json"} if content else {})
-        return exchange(
-            method,
-            joined(self.base_url, path),
-            {name.lower(): value for name, value in (*usual.items(), *given.items(), *own.items())},
-            content,
-            credentials=Credentials(given, self._passwords),
-            tls=self._tls,
-            connect_seconds=min(_CONNECT_SECONDS_MAX, self.timeout / 2),
-            answer_seconds=seconds,
-        )
-
-    def _current_headers(self) -> dict[str, str]:
         try:
-            return _checked_headers(self._headers()) if callable(self._headers) else self._headers
-        except Exception as error:
-            # Only remit's own messages are known to hold no secret.
-            why = error.message if isinstance(error, RemitError) else type(error).__name__
-            raise Transient(f"The `headers` function failed, so nothing was sent: {why}") from None
+            return exchange(
+                method,
+                joined(self.base_url, path),
+                {name.lower(): value for name, value in (*usual.items(), *given.items(), *own.items())},
+                content,
+                credentials=credentials,
+                tls=self._tls,
+                connect_seconds=min(_CONNECT_SECONDS_MAX, self.timeout / 2),
+                answer_seconds=seconds,
+            )
+        except Unanswered as error:
+            raise Unclear(str(error)) from None
 
     def _as_receipt(self, answer: "Answer") -> Receipt:
         if self._receipt is HttpReceipt:
@@ -176,30 +164,3 @@ def _check_lookup(lookup: object, matches: object) -> None:
         raise bad_definition(
             "`matches` judges what a lookup finds.", "Give `lookup`, and a plain function of the request and that JSON."
         )
-
-
-def _checked_headers(headers: object) -> dict[str, str]:
-    if not isinstance(headers, Mapping):
-        raise bad_definition("`headers` is not a mapping.", "Give a dict, or a function that returns one.")
-    checked = dict(cast("Mapping[Any, Any]", headers))
-    for name, value in checked.items():
-        if not isinstance(name, str) or not _HEADER_NAME.fullmatch(name):
-            raise bad_definition("A header's name is malformed.", "Use letters, digits and `-`.")
-        if not isinstance(value, str) or not _HEADER_VALUE.fullmatch(value):
-            raise bad_definition(
-                f"The value of the header `{name}` is malformed.",
-                "Give ASCII text with no line break, and no space at either end.",
-            )
-    return checked
-
-
-def _basic(auth: object) -> dict[str, str]:
-    match auth:
-        case None:
-            return {}
-        case (str(user), str(password)):
-            return {"Authorization": f"Basic {base64.b64encode(f'{user}:{password}'.encode()).decode()}"}
-        case _:
-            raise bad_definition(
-                "`auth` takes a user and a password.", "Give a pair of texts, or a token in `headers`."
-            )

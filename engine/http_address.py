@@ -4,7 +4,7 @@ import re
 import unicodedata
 from urllib.parse import unquote, urlsplit
 
-from ...engine.errors import bad_definition
+from .errors import bad_definition
 
 _PATH_CHARS_MAX = 8000
 _NEVER_IN_A_URL = re.compile(r"[\x00-\x1f\x7f\\#]")
@@ -24,7 +24,7 @@ def checked_base(url: object) -> str:
         raise malformed
     if "@" in parts.netloc or "?" in url:
         raise bad_definition(
-            "The base URL has credentials or a query, and every approver sees it.",
+            "The base URL has credentials or a query, and it is not kept secret.",
             "Give credentials in `auth` or `headers`, and a query in the request's path.",
         )
     return url
@@ -39,12 +39,17 @@ def find_escape(path: str) -> str | None:
     route = path.partition("?")[0]
     if route.startswith("//") or "://" in route:
         return "names a host"
-    # Each proxy on the way may decode it once more, and some servers drop what follows `;` in a segment.
-    while (decoded := unicodedata.normalize("NFKC", unquote(route))) != route:
-        route = decoded
-    if any(re.split("[;?#\0]", segment)[0].strip() in (".", "..") for segment in re.split(r"[/\\]", route)):
+    # Some servers drop what follows `;` in a segment.
+    if any(re.split("[;?#\0]", segment)[0].strip() in (".", "..") for segment in segments(route)):
         return "has a `.` or `..` segment"
     return None
+
+
+def segments(route: str) -> list[str]:
+    """As a server might read them: each proxy on the way may decode the route once more."""
+    while (decoded := unicodedata.normalize("NFKC", unquote(route))) != route:
+        route = decoded
+    return re.split(r"[/\\]", route)
 
 
 def joined(base: str, path: str) -> str:

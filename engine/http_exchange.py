@@ -14,15 +14,18 @@ from typing import Any
 
 import httpx
 
-from ...engine.codec import codec_of
-from ...engine.errors import Transient
-from ...engine.limits import SECONDS_MAX
-from ...engine.readback import Unfit
+from .codec import codec_of
 from .credentials import Credentials
-from .unclear import Unclear
+from .errors import Transient
+from .limits import SECONDS_MAX
+from .readback import Unfit
 
 ANSWER_BYTES_MAX = 1024 * 1024
 _SHOWN_CHARS = 500
+
+
+class Unanswered(Exception):
+    """The request may have arrived, but no whole answer came."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Answer:
 
     status: int
     retry_after: float | None
+    location: str | None
     body: Any = None
     is_json: bool = False
     unread: bool = False
@@ -51,7 +55,7 @@ def exchange(
     connect_seconds: float,
     answer_seconds: float,
 ) -> Answer:
-    """Raises `Transient` if no byte of the request left, and `Unclear` if some may have."""
+    """Raises `Transient` if no byte of the request left, and `Unanswered` if some may have."""
     deadline = time.monotonic() + answer_seconds
     timeout = httpx.Timeout(answer_seconds, connect=connect_seconds)
     try:
@@ -68,15 +72,15 @@ def exchange(
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         raise Transient(f"No connection was made: {_described(error, credentials)}") from None
     except httpx.HTTPError as error:
-        raise Unclear(f"No whole answer came: {_described(error, credentials)}") from None
-    status, retry_after = response.status_code, _retry_after(response.headers)
+        raise Unanswered(f"No whole answer came: {_described(error, credentials)}") from None
+    head = response.status_code, retry_after(response.headers), response.headers.get("Location")
     if not data:
-        return Answer(status, retry_after, unread=data is None)
+        return Answer(*head, unread=data is None)
     try:
         codec_of(Any).encode(body := credentials.hide_in(json.loads(data)))
     except (ValueError, RecursionError, Unfit):
-        return Answer(status, retry_after, credentials.hide(data.decode(errors="replace")))
-    return Answer(status, retry_after, body, is_json=True)
+        return Answer(*head, credentials.hide(data.decode(errors="replace")))
+    return Answer(*head, body, is_json=True)
 
 
 @cache
@@ -97,7 +101,7 @@ def _read(response: httpx.Response, deadline: float) -> bytes | None:
     return bytes(data)
 
 
-def _retry_after(headers: httpx.Headers) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     value = headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
         seconds = float(value)
