@@ -4,13 +4,26 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from pydantic_ai.messages import ModelMessage, ModelResponse, ModelResponsePart, TextPart, ToolCallPart, ToolReturnPart
-from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.settings import ModelSettings
-from pydantic_ai.usage import RequestUsage
 from pydantic_core import to_jsonable_python
 
 from ..engine.agent.prompts import SUBMIT
+from ..engine.agent.refusal import EXTRA_HINT
+from ..engine.errors import RemitError
+
+try:
+    from pydantic_ai.messages import (
+        ModelMessage,
+        ModelResponse,
+        ModelResponsePart,
+        TextPart,
+        ToolCallPart,
+        ToolReturnPart,
+    )
+    from pydantic_ai.models import Model, ModelRequestParameters
+    from pydantic_ai.settings import ModelSettings
+    from pydantic_ai.usage import RequestUsage
+except ImportError:
+    raise RemitError("E_MISSING_EXTRA", "A scripted model needs pydantic-ai.", EXTRA_HINT) from None
 
 
 class Call:

@@ -19,7 +19,7 @@ from .agent import Agent
 from .hooks import Hook
 from .journal import Journal, OutOfBudget
 from .loop import Loop
-from .refusal import CONTEXT_FULL, UNAVAILABLE, Refusal
+from .refusal import CONTEXT_FULL, EXTRA_HINT, UNAVAILABLE, Refusal
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -94,12 +94,13 @@ class AgentExecutor:
         raise ended
 
     async def _begin_or_resume(self, attempt: Attempt, journal: Journal) -> "Model":
-        """A conversation keeps its model. Only a person's retry after the model's refusal may begin another."""
+        """A conversation keeps its model. Another may begin only if that model has refused, or has never replied."""
         was, models = journal.conversation, attempt.site.models
         chosen = models.default if models.overrides else self.agent.model or models.default
         chosen = chosen or os.environ.get("REMIT_MODEL", "").strip()
         name = chosen if isinstance(chosen, str) else chosen.model_id
-        if was.brief is not None and was.refusal != CONTEXT_FULL and (name == was.model or not (was.refusal and name)):
+        replaced = name and name != was.model and (was.refusal or not was.turns)
+        if was.brief is not None and was.refusal != CONTEXT_FULL and not replaced:
             if name != was.model and (not was.by_name or models.overrides):
                 message = f"The conversation began with {was.model}, which this host does not have. "
                 raise Refusal(UNAVAILABLE, f"{message}Retry on one that does, or here to begin anew with {name}.")
@@ -123,8 +124,7 @@ async def _ready(attempt: Attempt, chosen: "Model | str") -> "Model":
         try:
             provider = import_module(_PROVIDER)
         except ImportError:
-            message = "Agents need pydantic-ai. Install remit with its `agents` extra, or run: pip install "
-            raise Refusal("E_MISSING_EXTRA", f"{message}'pydantic-ai-slim[openai,anthropic,google]'") from None
+            raise Refusal("E_MISSING_EXTRA", f"Agents need pydantic-ai. {EXTRA_HINT}") from None
         return made.setdefault(chosen, provider.named(chosen)) if isinstance(chosen, str) else chosen
 
     made = attempt.site.models.made

@@ -1,7 +1,8 @@
 """What the engine itself says to a model."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import Any, NamedTuple, cast
 
 from ..runs.conversation import READ_PAGE
 
@@ -40,6 +41,17 @@ def is_wrapped(output: dict[str, Any]) -> bool:
     return "properties" not in output
 
 
+def portable(schema: dict[str, Any]) -> dict[str, Any]:
+    """Pydantic's schema, in terms that every provider takes."""
+    schema = deepcopy(schema)
+    for each in list(_dicts(schema)):
+        if isinstance(each.get("prefixItems"), list):  # OpenAI refuses an array that has no `items`.
+            each.setdefault("items", {"anyOf": each["prefixItems"]} if "maxItems" in each else {})
+        if isinstance(each.get("oneOf"), list) and isinstance(each.get("discriminator"), dict):
+            _require_tag(each, schema.get("$defs", {}))
+    return schema
+
+
 def gate_reminder(tools: Sequence[str]) -> str:
     return (
         f"Not accepted yet: you have not looked at the source. Call {' or '.join(f'`{name}`' for name in tools)}, read "
@@ -50,6 +62,24 @@ def gate_reminder(tools: Sequence[str]) -> str:
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _require_tag(union: dict[str, Any], defined: dict[str, Any]) -> None:
+    """Pydantic refuses a value without its tag, yet says so only in `discriminator`, which is not JSON Schema."""
+    tag, union["anyOf"] = union.pop("discriminator").get("propertyName"), union.pop("oneOf")
+    for member in union["anyOf"]:
+        member = defined.get(member.get("$ref", "").removeprefix("#/$defs/"), member)
+        if tag in member.get("properties", ()):
+            member["properties"][tag].pop("default", None)
+            member["required"] = list(dict.fromkeys([tag, *member.get("required", ())]))
+
+
+def _dicts(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield (found := cast("dict[str, Any]", value))
+        value = list(found.values())
+    for member in cast("list[Any]", value) if isinstance(value, list) else ():
+        yield from _dicts(member)
 
 
 def _only(schema: dict[str, Any], key: str) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 import json
 import os
-import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import TypeAdapter
 from pydantic_ai import exceptions
@@ -23,30 +23,44 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from ..artifacts import Artifact, parse
+from ..credentials import Credentials
 from ..errors import Transient
 from ..redaction import storable
 from ..runs.conversation import Conversation, Turn, as_prose
 from ..runs.spending import Spent
-from .prompts import ASK, BLOCKED, SUBMIT, WRAPPED, Offer
+from .prompts import ASK, BLOCKED, SUBMIT, WRAPPED, Offer, portable
 from .refusal import CONTEXT_FULL, UNAVAILABLE, Refusal
 
 _RESPONSE = TypeAdapter(ModelResponse)
 # What a later request needs, such as a provider's signatures on its reasoning. The provider's URL may hold a secret.
-_KEPT = {"parts", "model_name", "provider_name", "provider_details", "provider_response_id", "finish_reason", "kind"}
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
-_PASSING = (
-    exceptions.ModelRateLimitError,
-    exceptions.ModelUnavailableError,
-    exceptions.ModelServerError,
-    exceptions.ModelConnectionError,
+_KEPT = {
+    "kind",
+    "parts",
+    "finish_reason",
+    "model_name",
+    "canonical_system",
+    "history_digest",
+    "provider_name",
+    "provider_details",
+    "provider_response_id",
+}
+_PATH_KEY_CHARS_MIN = 16
+"""Some gateways take their key as a segment of the path. A shorter segment is a word."""
+_LASTING = (
+    exceptions.ModelRequestRejectedError,
+    exceptions.ContentFilterError,
+    exceptions.OutputTokenLimitExceeded,
+    exceptions.UserError,
+    Warning,
 )
 
 
 def named(name: str) -> Model:
     try:
         return infer_model(name)
-    except (ImportError, exceptions.UserError) as error:
-        raise Refusal(UNAVAILABLE, storable(f"The model {name!r} cannot be used: {error}")) from None
+    except Exception as error:
+        said = Credentials(os.environ).hide(str(error))
+        raise Refusal(UNAVAILABLE, storable(f"The model {name!r} cannot be used: {said}")) from None
 
 
 class Line:
@@ -60,6 +74,7 @@ class Line:
         self._messages: list[ModelMessage] = [ModelRequest([brief], instructions=instructions)]
         # The ledger's retries take the place of the client's, which a restart would forget.
         self._settings: ModelSettings = {} if "max_retries" in model.unsupported_settings else {"max_retries": 0}
+        self._tools: dict[str, ToolDefinition] = {}
 
     async def reply(self, offers: Sequence[Offer], wrapped: bool) -> tuple[Artifact, Spent]:
         """Raises `Transient` or `Refusal`, with none of the client's own errors behind them: those may hold a key."""
@@ -72,7 +87,9 @@ class Line:
                 model_settings=self._settings,
                 model_request_parameters=self._parameters(offers, wrapped),
             )
-        except (exceptions.AgentRunError, exceptions.UserError) as error:
+        except Exception as error:
+            if not (isinstance(error, exceptions.AgentRunError | exceptions.UserError) or self._has_client):
+                raise  # From a model that is the user's own code.
             verdict = self._judged(error)
         else:
             usage = response.usage
@@ -87,16 +104,15 @@ class Line:
         return ModelRequest(parts or [UserPromptPart(turn.reminder or "")], instructions=self._instructions)
 
     def _parameters(self, offers: Sequence[Offer], wrapped: bool) -> ModelRequestParameters:
-        tools = [
-            ToolDefinition(
+        for offer in (each for each in offers if each.name not in self._tools):
+            self._tools[offer.name] = ToolDefinition(
                 name=offer.name,
                 description=offer.description,
-                parameters_json_schema=offer.schema,
+                parameters_json_schema=portable(offer.schema),
                 kind="output" if offer.name in (SUBMIT, ASK, BLOCKED) else "function",
                 outer_typed_dict_key=WRAPPED if wrapped and offer.name == SUBMIT else None,
             )
-            for offer in offers
-        ]
+        tools = [self._tools[offer.name] for offer in offers]
         return ModelRequestParameters(
             function_tools=[each for each in tools if each.kind == "function"],
             output_tools=[each for each in tools if each.kind == "output"],
@@ -105,27 +121,50 @@ class Line:
             instruction_parts=[InstructionPart(content=self._instructions)],
         )
 
+    @property
+    def _has_client(self) -> bool:
+        return any(model.provider for model in _within(self._model))
+
     def _judged(self, error: Exception) -> Exception:
+        if isinstance(error, exceptions.FallbackExceptionGroup):  # While one of its models may recover, it may.
+            verdicts = [self._judged(each) for each in cast("Sequence[Exception]", error.exceptions)]
+            return next((each for each in verdicts if isinstance(each, Transient)), verdicts[0])
         name, status = self._conversation.model, getattr(error, "status_code", None)
         if isinstance(error, exceptions.ModelAuthenticationError) or status in (401, 403):
             # Without the provider's words, which often quote part of the key.
             message = f"The provider of {name} refused the credentials ({status or 'no status'}). Mend them, and retry."
             return Refusal("E_MODEL_AUTH", message)
-        said = storable(self._without_secrets(str(error)), 1000)
+        said = str(error) if isinstance(error, exceptions.AgentRunError) else f"{type(error).__name__}: {error}"
+        secrets = [each for model in _within(self._model) for each in _secrets(model) if isinstance(each, str)]
+        said = storable(Credentials(os.environ, secrets).hide(said), 1000)
         if isinstance(error, exceptions.ModelContextWindowExceededError):
             return Refusal(CONTEXT_FULL, f"The conversation is too long for {name}; a retry begins a new one. {said}")
-        lasting = isinstance(error, exceptions.ModelQuotaExceededError)
-        if isinstance(error, _PASSING) or (not lasting and status and (status in (408, 409, 429) or status >= 500)):
-            return Transient(f"{name} gave no reply: {said}", getattr(error, "retry_after", None))
-        return Refusal("E_MODEL_REFUSED", f"{name} gave no reply: {said}")
+        passing = status in (408, 409, 429) or status >= 500 if status else not isinstance(error, _LASTING)
+        if not passing or isinstance(error, exceptions.ModelQuotaExceededError):
+            return Refusal("E_MODEL_REFUSED", f"{name} gave no reply: {said}")
+        # That includes an answer which cannot be read, such as a proxy's page: the clients raise anything for those.
+        return Transient(f"{name} gave no reply: {said}", getattr(error, "retry_after", None))
 
-    def _without_secrets(self, text: str) -> str:
-        client = getattr(self._model, "client", None)
-        secrets = [getattr(client, name, None) for name in ("api_key", "auth_token")]
-        secrets += [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-        for secret in {each.strip() for each in secrets if isinstance(each, str) and len(each.strip()) >= 8}:
-            text = text.replace(secret, "***")
-        return text
+
+def _within(model: Model) -> Iterator[Model]:
+    """The model, and those that it wraps or falls back on."""
+    yield model
+    for inner in filter(None, [vars(model).get("wrapped"), *getattr(model, "models", ())]):
+        yield from _within(inner)
+
+
+def _secrets(model: Model) -> Iterator[object]:
+    """Whatever a server was sent that may be a key, since it may quote that in an error."""
+    if not (provider := model.provider):
+        return
+    client = getattr(provider.client, "_api_client", provider.client)  # Gemini's keeps its key a level down.
+    yield from (getattr(client, name, None) for name in ("api_key", "auth_token"))
+    yield from getattr(client, "_custom_headers", {}).values()
+    yield from (model.settings or {}).get("extra_headers", {}).values()
+    url = urlsplit(str(getattr(client, "base_url", None) or provider.base_url))
+    yield from (unquote(each) for each in (url.username, url.password) if each)
+    yield from (value for _, value in parse_qsl(url.query))
+    yield from (unquote(segment) for segment in url.path.split("/") if len(segment) >= _PATH_KEY_CHARS_MIN)
 
 
 def _stored(response: ModelResponse) -> Artifact:

@@ -2,6 +2,7 @@
 
 UNAVAILABLE = "E_MODEL_UNAVAILABLE"
 CONTEXT_FULL = "E_MODEL_CONTEXT"
+EXTRA_HINT = "Install remit with its `agents` extra, or run: pip install 'pydantic-ai-slim[openai,anthropic,google]'"
 
 
 class Refusal(Exception):
