@@ -22,6 +22,7 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "commits": commits(),
         "approvals": approvals(*((100, 1_000) if quick else (1_000, 100_000))),
         "tasks": tasks(*((10, 100) if quick else (100, 1_000))),
+        "agent": agent(*((4, 40) if quick else (40, 400))),
     }
 
 
@@ -119,3 +120,20 @@ def tasks(few: int, many: int) -> Measure:
         Row(f"The same, with {many:,} waiting tasks", "idle_after", "%"),
     ]
     return Measure(take, rows, ("remit",))
+
+
+def agent(few: int, many: int) -> Measure:
+    def take(bench: Bench) -> dict:
+        figures = {}
+        for turns, runs in (few, 10), (many, 1):
+            part = bench.apart(str(turns))
+            figures[f"ms_{turns}"] = part.call("turns.cost", engine=bench.engine, turns=turns, runs=runs)["ms"]
+            figures[f"bytes_{turns}"] = part.ledger_bytes() / (turns * runs)
+        return figures | {"growth": figures[f"bytes_{many}"] / figures[f"bytes_{few}"]}
+
+    rows = [
+        *(Row(f"An agent's turn, of {n}", f"ms_{n}", "ms", 2, against=("langgraph",)) for n in (few, many)),
+        *(Row(f"Ledger size for each turn, of {n}", f"bytes_{n}", "B") for n in (few, many)),
+        Row("The second over the first", "growth", "times", at_most=1.1),
+    ]
+    return Measure(take, rows, ("remit", "langgraph"))
