@@ -40,6 +40,7 @@ def find_line(expected, lines, ids):
 def follow(page, project, python):
     ids = {}
     env = project.env | {"PATH": f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}", "PYTHONUNBUFFERED": "1"}
+    env.pop("REMIT_MODEL", None)  # An example would call that model instead of following its script.
     for language, text in blocks(page):
         if name := re.match(r"# (\S+\.py)\n", text):
             if language == "diff":
