@@ -1,19 +1,21 @@
 """The commit before a send. It checks the run's commands, history, authorization, approval, fences and resources."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from shlex import quote
 
 from ..engine.artifacts import Artifact
 from ..engine.outcomes import Outcome, Output, Problem, Stopped, Wait
 from ..engine.redaction import storable
 from ..engine.runs.transitions import stop_cause
-from . import fences, history, resources, store
+from . import fences, history, pool, resources, store
 from .authorization import Ask, Decision, Deny
 from .course import Course
 from .effect import Fence
 from .port import Doubt, doubt
 from .schema import EffectRow
+
+_RECHECK_MS_MAX = 300_000
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         store.put(course.tx, effect)
         return Output(course.tx.artifact(effect.receipt))
     beside = None
-    if not effect.unsettled and (family := store.history_of(course.tx, run)):
-        same, beside = history.consult(effect, family, draft.steps)
+    if not effect.unsettled:
+        family, held = pool.history_of(course.tx, run, draft.steps, effect.request)
+        if wait := _for_a_fork(course, family):
+            return wait
+        same, beside = history.consult(effect, family, held)
         if same:
             return _take_over(course, same)
     run.errand = effect.id
@@ -54,6 +59,18 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         _dispatch(course, proposal)
     store.add(course.tx, effect) if proposal.is_new else store.put(course.tx, effect)
     return outcome
+
+
+def _for_a_fork(course: Course, family: Sequence[EffectRow]) -> Wait | None:
+    """Another fork's send may be this very action, so nothing is sent until that has settled."""
+    run = course.draft.run
+    for other in (each for each in family if each.unsettled and (each.pool_owner or 0) > 0 and each.run != run.number):
+        problem = Problem(
+            "E_RESOURCE_HELD", f"Effect {other.id} of run {other.run_id}, of the same family, is not settled."
+        )
+        waited_ms = course.tx.now_ms - (run.node_started_ms or 0)
+        return Wait("resource", replace(problem, next=f"effects {other.id}"), min(max(100, waited_ms), _RECHECK_MS_MAX))
+    return None
 
 
 def _first_send(course: Course, proposal: Proposal, beside: EffectRow | None) -> Outcome | None:
@@ -98,7 +115,7 @@ def _ask(course: Course, ask: Ask | None, beside: EffectRow | None) -> Wait:
     effect, now_ms = course.effect, course.tx.now_ms
     reasons = [str(ask.reason)] if ask else []
     if beside:
-        where = f"generation {beside.generation}" if beside.run == effect.run else f"run {beside.run_id} of its task"
+        where = f"generation {beside.generation}" if beside.run == effect.run else f"run {beside.run_id} of its family"
         reasons.append(f"effect {beside.id} has already been applied, in {where}")
     effect.reason, effect.asks = storable("; ".join(reasons)), effect.asks + 1
     effect.expires_ms = ask and ask.expires_ms(now_ms)
@@ -115,6 +132,7 @@ def _take_over(course: Course, same: EffectRow) -> Outcome:
         store.put(course.tx, course.effect)
     same.hold_at(run.number, run.generation, run.node)
     store.put(course.tx, same)
+    pool.own(course.tx, same, run)
     course.draft.emit_node("effect.carried", effect=same.id, generation=same.generation)
     return Output(course.tx.artifact(same.receipt or ""))
 

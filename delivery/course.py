@@ -9,6 +9,7 @@ from ..engine.log import logger
 from ..engine.outcomes import Failed, Outcome, Output, Problem, Wait
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.draft import Draft
+from ..engine.runs.transitions import at_a_stop
 from ..engine.worker.evidence import failure_problem
 from . import resources
 from .adapter import Pending
@@ -180,7 +181,7 @@ class Course:
         problem = Problem("E_NOT_APPLIED", f"Send {effect.sends} of effect {effect.id} did not take effect.")
         if run.retries < effect.retries_max:
             return Wait("retry", problem, 0)
-        return Failed(problem) if self.draft.plan.node(effect.node).optional else Wait("recovery", problem)
+        return at_a_stop(run, self.draft.plan.node(effect.node), problem)
 
     def _problem(self) -> Problem | None:
         return Problem.parse(self.effect.problem) if self.effect.problem else None

@@ -15,6 +15,7 @@ from ..engine.redaction import storable
 from ..engine.runs.audit import Audit, actor, once
 from ..engine.runs.catalog import cursor_number, find_run
 from ..engine.runs.given import checked, checked_by_schema
+from ..engine.runs.kin import descendants
 from ..engine.runs.transitions import wake
 from . import fences, store
 from .adapter import NotApplied
@@ -38,7 +39,7 @@ class Effects:
         limit: int = 100,
         cursor: str | None = None,
     ) -> Page[Effect]:
-        """Newest first."""
+        """Newest first. Those of a `run` include its descendants'."""
         keeper, limit, before = await self._keeper(), checked_int("A limit", limit, 1, PAGE_MAX), cursor_number(cursor)
         if state is not None and state not in get_args(State):
             raise bad_input(f"No effect has the state {state!r}.", f"Give one of {', '.join(get_args(State))}.")
@@ -46,7 +47,8 @@ class Effects:
         def look(snapshot: Snapshot) -> Page[Effect]:
             filters: dict[str, object] = {} if state is None else {"state": state}
             if run is not None:
-                filters["run"] = find_run(snapshot, run if isinstance(run, str) else run.id, None, None).number
+                named = find_run(snapshot, run if isinstance(run, str) else run.id, None, None)
+                filters["run"] = list(descendants(snapshot, [named.number]))
             found = store.page(snapshot, filters, before, limit + 1)
             views = store.views(snapshot, [row for _, row in found[:limit]], keeper.port_of)
             return Page(views, str(found[limit - 1][0]) if len(found) > limit else None)

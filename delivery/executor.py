@@ -9,9 +9,9 @@ from ..engine.errors import bad_definition
 from ..engine.ledger.transaction import Transaction
 from ..engine.outcomes import Outcome, Problem, Stopped, Wait
 from ..engine.redaction import storable, summary, trace
-from ..engine.runs.catalog import new_id
 from ..engine.runs.draft import Draft
 from ..engine.runs.errands import Deferred
+from ..engine.runs.starting import new_id
 from ..engine.runs.transitions import conclude
 from ..engine.worker.attempt import Attempt, Concluded
 from ..engine.worker.execution import wait
@@ -27,6 +27,7 @@ from .schema import EffectRow
 
 class EffectExecutor:
     kind = "effect"
+    rations_itself = False
 
     def __init__(self, adapter: Adapter[Any, Any]) -> None:
         self.port = port = Port(adapter)
@@ -119,8 +120,10 @@ class _Sending:
             target=port.target,
             request=request.ref,
             repeatable=bool(port.adapter.repeatable),
-            cleanup=node.on != "success",
+            cleanup=run.cleaning or node.on != "success",
             created_ms=run.attempt_started_ms or 0,
+            pool=run.family,
+            pool_owner=run.family and (run.root or run.number),
         )
 
     async def _authorize(self, effect: EffectRow, request: Artifact) -> Decision:

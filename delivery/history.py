@@ -1,24 +1,25 @@
 """Decide what an action of superseded work means for a new request."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 
 from ..engine.ledger.records import Step
 from .schema import EffectRow
 
 
 def consult(
-    effect: EffectRow, family: Sequence[EffectRow], steps: Mapping[str, Step]
+    effect: EffectRow, family: Sequence[EffectRow], held: Collection[str]
 ) -> tuple[EffectRow | None, EffectRow | None]:
-    """The applied effect whose receipt `effect` takes over; or else the one that a person must see it beside."""
-    applied = [each for each in family if each.state == "applied"]
-    held = claimed(effect.run, applied, steps)
-    unclaimed = [each for each in applied if not each.repeatable and each.id not in held and each.id != effect.id]
-    # Whatever was held up to the last clean-up may have been undone by it.
-    undone_through = max((each.held_at for each in applied if each.cleanup and each.id not in held), default=(0, 0))
+    """The applied effect whose receipt `effect` takes over; or else the one that a person must see it beside.
 
-    for each in unclaimed:
-        if _asks(each) == _asks(effect) and each.held_at > undone_through:
-            return each, None
+    `family` is oldest first, and `held` names those of it whose receipts nodes still hold.
+    """
+    applied = [each for each in family if each.state == "applied"]
+    unclaimed = [each for each in applied if not each.repeatable and each.id not in held and each.id != effect.id]
+    # Whatever was done up to the last clean-up may have been undone by it.
+    intact = {each.id for each in takewhile(lambda each: not each.cleanup or each.id in held, reversed(applied))}
+    if same := [each for each in unclaimed if _asks(each) == _asks(effect) and each.id in intact]:
+        return next((each for each in same if each.held_run == effect.run), same[0]), None
 
     # Another adapter may do the same deed, as a transfer does a card payment's. A clean-up does another.
     seen = {each.earlier for each in applied if each.approved_by}

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,13 +13,13 @@ from ..engine.ledger.records import RunRow
 from ..engine.ledger.transaction import Transaction
 from ..engine.log import logger
 from ..engine.outcomes import Outcome
-from ..engine.runs.catalog import Start
 from ..engine.runs.draft import Draft
 from ..engine.runs.given import JsonText
 from ..engine.runs.leases import Workers
+from ..engine.runs.starting import Start
 from ..engine.runs.transitions import conclude
 from ..engine.worker.activity import Activity, Site
-from . import resources, senders, store
+from . import pool, resources, senders, store
 from .adapter import Adapter
 from .authorization import Authorizer
 from .course import Course
@@ -100,6 +100,15 @@ class Keeper:
             return False
         return True
 
+    def spare(self, tx: Transaction, family: int, runs: Sequence[int]) -> None:
+        pool.put_in(tx, family, dict.fromkeys(runs, pool.SPARE))
+
+    def earmark(self, tx: Transaction, family: int, heirs: Mapping[int, int]) -> None:
+        pool.put_in(tx, family, {run: -heir for run, heir in heirs.items()})
+
+    release = staticmethod(pool.release)
+    share = staticmethod(pool.share)
+
     def course(self, tx: Transaction, draft: Draft, id: str) -> Course:
         return Course(tx, self._held, draft, store.load(tx, id))
 
@@ -128,7 +137,7 @@ class Keeper:
             return
         try:
             (view,) = store.views(tx, [effect], lambda _: None)
-            start = Start.of(self._on_ask, JsonText(view.model_dump_json().encode()), f"{effect.id}:{effect.asks}", 0)
+            start = Start.of(self._on_ask, JsonText(view.model_dump_json().encode()), f"{effect.id}:{effect.asks}")
         except RemitError as error:
             log = logger(run=effect.run_id, effect=effect.id, error=error.message)
             tx.after.append(lambda: log.error("nobody was told of a request for approval"))

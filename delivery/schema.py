@@ -28,6 +28,8 @@ effects = Table(
     required("repeatable", Boolean),
     required("cleanup", Boolean),
     required("created_ms", BigInteger),
+    Column("pool", BigInteger),
+    Column("pool_owner", BigInteger),
     required("state"),
     Column("problem", Text),
     Column("resources", Text),
@@ -60,6 +62,9 @@ effects = Table(
     index("remit_effects_id", "id", unique=True),
     index("remit_effects_node", "run", "generation", "node", unique=True),
     index("remit_effects_state", "state", "number"),
+    index("remit_effects_pool", "pool", "cleanup", "pool_owner", "number", where="pool IS NOT NULL"),
+    index("remit_effects_alike", "pool", "request", where="pool IS NOT NULL"),
+    index("remit_effects_holder", "held_run", where="pool IS NOT NULL"),
 )
 
 # What each effect holds, or waits to hold.
@@ -106,6 +111,10 @@ class EffectRow:
     repeatable: bool
     cleanup: bool
     created_ms: int
+
+    # Changed by statements of their own, for many effects at once.
+    pool: int | None = None
+    pool_owner: int | None = None
 
     state: State = "prepared"
     problem: str | None = None

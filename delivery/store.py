@@ -1,6 +1,6 @@
 """Read and write effects. Whoever changes one holds its run's lock, and saves the run too."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -8,8 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..engine.artifacts import Artifact, canonical, parse
-from ..engine.ledger.records import RunRow, Step
-from ..engine.ledger.schema import runs
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement, among, insert, update
 from ..engine.ledger.transaction import Transaction
@@ -20,7 +18,6 @@ from ..engine.runs.catalog import only_match, prefix_bounds, prefixed
 from ..engine.runs.state import RunError
 from ..engine.runs.viewer import moment
 from .effect import Effect
-from .history import claimed
 from .port import Port
 from .schema import EFFECT_COLUMNS, EffectRow, effect_values, effects
 
@@ -29,6 +26,7 @@ _changing_values = attrgetter(*_CHANGING, "id")
 _ADD = insert(effects, EFFECT_COLUMNS)
 _UPDATE = update(effects, _CHANGING)
 _WHOLE = [effects.c[name] for name in EFFECT_COLUMNS]
+WHOLE = sa.select(effects.c.number, *_WHOLE)
 
 
 def add(tx: Transaction, effect: EffectRow) -> None:
@@ -54,22 +52,15 @@ def of_run(snapshot: Snapshot, run: int) -> list[EffectRow]:
     return [EffectRow(*row) for _, *row in sorted(snapshot.rows(_of_run, run))]
 
 
-def in_force(snapshot: Snapshot, run: RunRow, steps: Mapping[str, Step]) -> list[EffectRow]:
-    """The effects that the run's generation has made, or whose receipts its nodes hold. Oldest first."""
-    family = history_of(snapshot, run) or of_run(snapshot, run.number)
-    held = claimed(run.number, family, steps)
-    return [each for each in family if each.id in held or (each.run, each.generation) == (run.number, run.generation)]
+def held_by(snapshot: Snapshot, run: int) -> dict[int, EffectRow]:
+    """By their numbers, the effects that the run has made and still has, or has taken over."""
+    made = {number: each for number, each in numbered(snapshot, _of_run, run).items() if (each.held_run or run) == run}
+    return made | numbered(snapshot, _taken_by, run)
 
 
-def history_of(snapshot: Snapshot, run: RunRow) -> list[EffectRow]:
-    """The effects that this run, or a superseded run of its task, holds or has made. Oldest first."""
-    if run.task is None:
-        return of_run(snapshot, run.number) if run.generation > 1 else []
-    family: dict[int, bool] = dict(snapshot.rows(_task_runs, run.task))
-    if run.generation == 1 and not any(family.values()):
-        return []
-    made = [effect for number in sorted(family) for effect in of_run(snapshot, number)]
-    return [each for each in made if (holder := each.held_run or each.run) == run.number or family[holder]]
+def numbered(snapshot: Snapshot, statement: Statement, *arguments: object) -> dict[int, EffectRow]:
+    """The effects that a statement built on `WHOLE` selects."""
+    return {number: EffectRow(*row) for number, *row in snapshot.rows(statement, *arguments)}
 
 
 def page(snapshot: Snapshot, filters: dict[str, object], before: int, limit: int) -> list[tuple[int, EffectRow]]:
@@ -142,16 +133,19 @@ def _listing(columns: tuple[str, ...]) -> Statement:
             (effects.c.number + 0, effects.c.state + "") if "run" in columns else effects.c["number", "state"]
         )
         sides = [state if name == "state" else effects.c[name] for name in columns]
-        matching = [side == value for side, value in zip(sides, values, strict=True)]
-        chosen = sa.select(effects.c.number, *_WHOLE).where(number < before, *matching)
+        matching = [
+            among(side, value) if side is effects.c.run else side == value
+            for side, value in zip(sides, values, strict=True)
+        ]
+        chosen = WHOLE.where(number < before, *matching)
         return chosen.order_by(number.desc()).limit(limit)
 
     return Statement(build, len(columns) + 2)
 
 
 @Statement
-def _task_runs(task: Param) -> sa.ClauseElement:
-    return sa.select(runs.c.number, runs.c.superseded).where(runs.c.task == task)
+def _taken_by(run: Param) -> sa.ClauseElement:
+    return WHOLE.where(effects.c.pool.is_not(None), effects.c.held_run == run)
 
 
 @Statement
@@ -166,4 +160,4 @@ def _by_prefix(least: Param, most: Param) -> sa.ClauseElement:
 
 @Statement
 def _of_run(run: Param) -> sa.ClauseElement:
-    return sa.select(effects.c.number, *_WHOLE).where(effects.c.run == run)
+    return WHOLE.where(effects.c.run == run)

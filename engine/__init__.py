@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from .budget import Budget
+from .definition.limit import Limit
 from .definition.node import Node
 from .definition.retry import Retry
 from .definition.workflow import Workflow
@@ -29,20 +31,34 @@ if TYPE_CHECKING:
     from .agent.agent import Agent
     from .agent.citations import Citation, Quote
     from .agent.tool import Tool, tool
+    from .definition.schedule import Schedule
+    from .flow.failed import Failed
+    from .runs.schedules import ScheduleState
 
 __getattr__ = on_first_use(
-    __name__, {"agent.agent": "Agent", "agent.citations": "Citation Quote", "agent.tool": "Tool tool"}
+    __name__,
+    {
+        "agent.agent": "Agent",
+        "agent.citations": "Citation Quote",
+        "agent.tool": "Tool tool",
+        "definition.schedule": "Schedule",
+        "flow.failed": "Failed",
+        "runs.schedules": "ScheduleState",
+    },
 )
 
 __all__ = [
     "Agent",
+    "Budget",
     "Check",
     "Citation",
     "Context",
     "Correctable",
     "Done",
     "Event",
+    "Failed",
     "Failure",
+    "Limit",
     "Message",
     "Node",
     "NodeState",
@@ -58,6 +74,8 @@ __all__ = [
     "RunError",
     "RunFailed",
     "RunState",
+    "Schedule",
+    "ScheduleState",
     "Tool",
     "Transient",
     "Upgrade",

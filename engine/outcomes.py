@@ -7,7 +7,22 @@ import msgspec
 
 from .artifacts import Artifact, as_text
 
-Reason = Literal["retry", "drain", "recovery", "version", "approval", "fence", "resource", "outcome", "input", "budget"]
+Reason = Literal[
+    "retry",
+    "drain",
+    "recovery",
+    "version",
+    "approval",
+    "fence",
+    "resource",
+    "outcome",
+    "input",
+    "budget",
+    "timer",
+    "children",
+    "signal",
+    "limit",
+]
 
 
 @dataclass(frozen=True)
@@ -61,7 +76,8 @@ class Wait:
     """The node is to be tried again: after `delay_ms` or, without one, when something else moves the run."""
 
     reason: Reason
-    problem: Problem
+    problem: Problem | None
+    """None for a wait that is part of the run's normal course."""
     delay_ms: int | None = None
     for_person: bool = False
     """It may be a person who has to move the run. Waits for `recovery` and `version` always are."""

@@ -3,10 +3,10 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..delivery import Adapter, Authorizer
 from ..delivery.keeper import Keeper
@@ -24,6 +24,9 @@ from ..engine.worker.models import Models
 from ..owner.tasks.dispatcher import Dispatcher
 from . import sigterm
 
+if TYPE_CHECKING:
+    from ..engine import Schedule
+
 
 @dataclass
 class Settings:
@@ -36,13 +39,21 @@ class Settings:
     concurrency: int
     authorize: Authorizer
     on_ask: Workflow | None
+    schedules: "Sequence[Schedule]"
     models: Models
     grace: float
     lease: float
     only_runs: frozenset[int] | None = None
+    targeted: Sequence[str] = ()
+    """The ids of the workflows that a command's target names."""
     clock: Clock = field(default_factory=Clock)
     probe: Probe | None = None
     fakes: Mapping[str, Adapter[Any, Any]] = field(default_factory=dict[str, Adapter[Any, Any]])
+
+    @property
+    def own_workflows(self) -> list[Workflow]:
+        """Those that the host starts by itself."""
+        return [*([self.on_ask] if self.on_ask else []), *(each.workflow for each in self.schedules)]
 
 
 class Assembly:
@@ -60,6 +71,10 @@ class Assembly:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
             self.keeper.on_start = self.controller.admit_run
+            if settings.schedules and settings.only_runs is None:
+                from ..engine.worker.timetable import Timetable
+
+                self.controller.timetable = Timetable(self.site, settings.schedules)
         self.dispatcher = definitions.follower = Dispatcher(self.keeper, self.controller)
 
     @classmethod

@@ -3,17 +3,17 @@
 import atexit
 import functools
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from ..delivery import Effects
-from ..engine import Event, Node, Run, Workflow
+from ..engine import Budget, Event, Node, Run, Workflow
 from ..engine.digest import Registry
 from ..owner import Caller, Task
 from . import sigterm
 from .blocking_board import BlockingBoard
 from .blocking_task import BlockingTask
-from .host import Host
+from .host import Host, as_list
 from .loop import Loop, blocking
 
 P = ParamSpec("P")
@@ -60,6 +60,11 @@ class BlockingRun(Generic[Out]):
     def events(self, *, after: int = 0, follow: bool = True) -> Iterator[Event]:
         return self._loop.iterate(self._run.events(after=after, follow=follow))
 
+    def fork(
+        self, at: Node[Any] | str | None = None, *, key: str | None = None, by: str | None = None
+    ) -> "BlockingRun[Out]":
+        return BlockingRun(self._loop, self._loop.call(self._run.fork(at, key=key, by=by)))
+
     settled = blocking(Run[Any].settled)
     state = blocking(Run[Any].state)
     pause = blocking(Run[Any].pause)
@@ -67,6 +72,7 @@ class BlockingRun(Generic[Out]):
     cancel = blocking(Run[Any].cancel)
     retry = blocking(Run[Any].retry)
     change_input = blocking(Run[Any].change_input)
+    signal = blocking(Run[Any].signal)
     answer = blocking(Run[Any].answer)
     top_up = blocking(Run[Any].top_up)
     conversation = blocking(Run[Any].conversation)
@@ -127,10 +133,32 @@ class BlockingHost(Registry):
                     loop.close()
 
     def start(
-        self, workflow: Workflow[In, Out], input: In | Any = None, key: str | None = None, priority: int = 0
+        self,
+        workflow: Workflow[In, Out],
+        input: In | Any = None,
+        key: str | None = None,
+        priority: int = 0,
+        lane: str | None = None,
+        budget: Budget | None = None,
     ) -> BlockingRun[Out]:
         loop, host = self._parts()
-        return BlockingRun(loop, loop.call(host.start(workflow, input, key, priority)))
+        return BlockingRun(loop, loop.call(host.start(workflow, input, key, priority, lane, budget)))
+
+    def start_many(
+        self,
+        workflow: Workflow[In, Out],
+        inputs: Iterable[In | Any],
+        keys: Iterable[str | None] | None = None,
+        priority: int = 0,
+        lane: str | None = None,
+        budget: Budget | None = None,
+    ) -> list[BlockingRun[Out]]:
+        loop, host = self._parts()
+        # Read here, since they may be a query that belongs to the caller's thread.
+        inputs, keys = as_list("inputs", inputs), None if keys is None else as_list("keys", keys)
+        return [
+            BlockingRun(loop, run) for run in loop.call(host.start_many(workflow, inputs, keys, priority, lane, budget))
+        ]
 
     def run(
         self, id: str | None = None, *, workflow: Workflow[Any, Any] | str | None = None, key: str | None = None
@@ -147,6 +175,7 @@ class BlockingHost(Registry):
         return BlockingBoard(loop, host.board(caller))
 
     board_totals = blocking(Host.board_totals)
+    schedules = blocking(Host.schedules)
     runs = blocking(Host.runs)
     artifact = blocking(Host.artifact)
     check = blocking(Host.check)

@@ -5,26 +5,28 @@ from __future__ import annotations
 import asyncio
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..delivery import Authorizer, Effects, allow
 from ..delivery.keeper import Keeper
-from ..engine import Check, Page, RemitError, Run, RunState, Workflow
+from ..engine import Budget, Check, Page, RemitError, Run, RunState, Workflow
 from ..engine.artifacts import parse
 from ..engine.definition.target import target_of
 from ..engine.digest import Registry
 from ..engine.errors import bad_definition, bad_input
 from ..engine.ledger.location import Location
 from ..engine.ledger.records import RunRow
-from ..engine.limits import CONCURRENCY_MAX, checked_int, checked_seconds
+from ..engine.limits import CONCURRENCY_MAX, ITEMS_MAX, checked_int, checked_seconds
 from ..engine.log import logger
 from ..engine.runs.audit import actor
-from ..engine.runs.catalog import Start, find_artifact, find_run, list_runs
+from ..engine.runs.catalog import find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
+from ..engine.runs.starting import Start, start_all
 from ..engine.threads import in_thread
 from ..engine.worker.models import Models, checked_model
 from ..owner.tasks.dossier import RULES
@@ -35,6 +37,7 @@ from .assembly import Assembly, Settings
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
+    from ..engine import Schedule, ScheduleState
     from ..owner import Board, Caller, ScopeTotals, Stage, Task, TaskState
     from ..owner.tasks.opening import Named, Opening
 
@@ -65,6 +68,7 @@ class Host(Registry):
         authorize: Authorizer | None = None,
         on_ask: Workflow[Any, Any] | None = None,
         model: Model | str | None = None,
+        schedules: Iterable[Schedule] = (),
         grace: float = 5.0,
         lease: float = 30.0,
     ) -> None:
@@ -76,6 +80,7 @@ class Host(Registry):
             concurrency=checked_int("`concurrency`", concurrency, 1, CONCURRENCY_MAX),
             authorize=authorize or allow(),
             on_ask=on_ask,
+            schedules=_checked_schedules(schedules),
             models=Models(checked_model(model)),
             grace=checked_seconds("`grace`", grace, 0),
             lease=checked_seconds("`lease`", lease, 0.1),
@@ -86,7 +91,7 @@ class Host(Registry):
         self.definitions.target = _making_module()
         if not callable(self.settings.authorize):
             raise bad_input(f"`authorize` cannot be {authorize!r:.80}.", 'Give a function, or `allow("name.*")`.')
-        for workflow in (*workflows, *([on_ask] if on_ask else [])):
+        for workflow in (*workflows, *self.settings.own_workflows):
             self.definitions.hold(workflow)
         self.opened: Assembly | None = None
         self.effects = Effects(self._keeper)
@@ -126,10 +131,48 @@ class Host(Registry):
                 self.opened = None
 
     async def start(
-        self, workflow: Workflow[In, Out], input: In | Any = None, key: str | None = None, priority: int = 0
+        self,
+        workflow: Workflow[In, Out],
+        input: In | Any = None,
+        key: str | None = None,
+        priority: int = 0,
+        lane: str | None = None,
+        budget: Budget | None = None,
     ) -> Run[Out]:
-        """Gives the run once it is on disk. A workflow's `key` always gives the same run. High priorities go first."""
-        return await self.submit(Start.of(self.definitions.know(workflow), input, key, priority))
+        """Gives the run once it is on disk. A workflow's `key` always gives the same run. High priorities go first.
+
+        The runs of one `lane` go one at a time, in order. The agents of the run and its descendants share `budget`.
+        """
+        return await self.submit(Start.of(self.definitions.know(workflow), input, key, priority, lane, budget))
+
+    async def start_many(
+        self,
+        workflow: Workflow[In, Out],
+        inputs: Iterable[In | Any],
+        keys: Iterable[str | None] | None = None,
+        priority: int = 0,
+        lane: str | None = None,
+        budget: Budget | None = None,
+    ) -> list[Run[Out]]:
+        """One run for each input, all in one commit or none."""
+        workflow, given = self.definitions.know(workflow), as_list("inputs", inputs)
+        names: list[Any] = [None] * len(given) if keys is None else as_list("keys", keys)
+        if len(names) != len(given):
+            raise bad_input(f"There are {len(given):,} inputs and {len(names):,} keys.", "Give one key for each.")
+        return await self.submit_many(
+            [
+                Start.of(workflow, input, key, priority, lane, budget, what=f"Input {number} for `{workflow.id}`")
+                for number, (input, key) in enumerate(zip(given, names, strict=True))
+            ]
+        )
+
+    async def submit_many(self, starts: Sequence[Start]) -> list[Run[Any]]:
+        """Start runs of one workflow from requests that have been checked."""
+        assembly = await self.assembly(starting_work=True)
+        started = await assembly.ledger.write(partial(start_all, self.definitions, starts)) if starts else []
+        if old := sum(not new for _, new in started):
+            logger(workflow=starts[0].workflow.id).info("picked up existing runs", count=old)
+        return [self._handle(assembly, row) for row, _ in started]
 
     async def submit(self, start: Start) -> Run[Any]:
         """Start a run from a request that has been checked."""
@@ -154,13 +197,21 @@ class Host(Registry):
         workflow: Workflow[Any, Any] | str | None = None,
         status: str | None = None,
         reason: str | None = None,
+        parent: Run[Any] | str | None = None,
         limit: int = 100,
         cursor: str | None = None,
     ) -> Page[RunState]:
         """Newest first. Values over 16 KiB are left out; `run.state()` has them."""
         filters = {"workflow": _id_of(workflow), "status": status, "reason": reason}
+        filters["parent"] = getattr(parent, "id", parent)  # pyright: ignore[reportArgumentType]
         ledger = (await self.assembly()).ledger
         return await ledger.read(lambda snapshot: list_runs(snapshot, self.definitions, filters, limit, cursor))
+
+    async def schedules(self) -> list[ScheduleState]:
+        """Every schedule that a worker of this ledger has held."""
+        from ..engine.runs.schedules import list_schedules
+
+        return await (await self.assembly()).ledger.read(list_schedules)
 
     async def open_task(
         self,
@@ -267,6 +318,24 @@ class Host(Registry):
 
 def _id_of(workflow: Workflow[Any, Any] | str | None) -> str | None:
     return workflow.id if isinstance(workflow, Workflow) else workflow
+
+
+def as_list(what: str, given: Iterable[Any]) -> list[Any]:
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise bad_input(f"`{what}` cannot be a {type(given).__name__}.", "Give a list.")  # pyright: ignore[reportUnknownArgumentType]
+    if len(found := list(islice(given, ITEMS_MAX + 1))) > ITEMS_MAX:
+        raise bad_input(f"There are more than {ITEMS_MAX:,} {what}.", "Start them in several calls.")
+    return found
+
+
+def _checked_schedules(given: Iterable[Schedule]) -> list[Schedule]:
+    schedules = list(given) if isinstance(given, Iterable) else [None]  # pyright: ignore[reportUnnecessaryIsInstance]
+    if not all(hasattr(each, "times_after") for each in schedules):
+        raise bad_definition("`schedules` takes a list of schedules.", "Write `schedules=[Schedule(workflow, cron)]`.")
+    ids = [each.id for each in filter(None, schedules)]
+    if twice := [id for id in ids if ids.count(id) > 1]:
+        raise bad_definition(f"Two schedules are both `{twice[0]}`.", 'Tell them apart with `name="..."`.')
+    return list(filter(None, schedules))
 
 
 def _making_module() -> str | None:

@@ -158,7 +158,9 @@ class KitClock:
                 host.opened and (host.opened.keeper.looking or host.opened.dispatcher.flights)
                 for host in self._kit.alive()
             )
-            busy = looking or any(each.active or each.due_ms <= self.now().timestamp() * 1000 for each in controllers)
+            busy = looking or any(
+                each.active or each.is_firing or each.due_ms <= self.now().timestamp() * 1000 for each in controllers
+            )
             if not busy or time.monotonic() > deadline:
                 return min((controller.due_ms for controller in controllers), default=math.inf)
             await asyncio.sleep(0.002)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Generic, cast
 
 from typing_extensions import TypeVar
 
+from ..budget import Budget
 from ..definition.executor import Executor
 from ..definition.wiring import CONTEXT, local_names
 from ..digest import Registry
 from ..errors import bad_definition
-from ..limits import checked_int, checked_label, checked_seconds
-from ..runs.spending import COUNT_MAX, Budget
+from ..limits import COUNT_MAX, checked_int, checked_label, checked_seconds
 from ..worker.models import checked_model
 from .hooks import Hook
 from .prompts import RESERVED

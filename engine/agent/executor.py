@@ -30,6 +30,7 @@ _PROVIDER = f"{__package__}.provider"
 class AgentExecutor:
     kind = "agent"
     synchronous = False
+    rations_itself = True
     # Known once the node is wired.
     brief: Codec[Any]
     identity: object

@@ -6,16 +6,22 @@ from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
 from ..artifacts import Artifact, CorruptArtifact
+from ..budget import Budget
 from ..ledger.transaction import Transaction
 from ..outcomes import Outcome, Problem, Stopped, Wait
 from ..redaction import storable
 from ..runs.conversation import Conversation
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
-from ..runs.spending import Account, Budget, Spent, accounts_of, charge
+from ..runs.spending import Spent
+from ..runs.transitions import conclude
 from ..worker.attempt import Attempt, Concluded
+from ..worker.rations import Ration
+from .purse import Purse, Share
 
 NOTHING = Spent()
+_SLEEP_MS_MAX = 1000
+"""For a longer wait for its limit's rate, an agent gives its slot up."""
 
 
 class OutOfBudget(BaseException):
@@ -25,26 +31,62 @@ class OutOfBudget(BaseException):
 class Journal:
     def __init__(self, attempt: Attempt, allowance: Budget) -> None:
         self.conversation = Conversation()
-        self.budget = self._allowance = allowance
         self.spent = NOTHING
         self._attempt = attempt
+        self._allowance = allowance
         self._charged_at = attempt.site.now()
+        self._reserved = False
+        self._shared: list[Share] = []
 
     async def open(self) -> None:
-        run, node = self._attempt.run, self._attempt.node.id
+        attempt = self._attempt
 
-        def recall(_: Draft, tx: Transaction) -> tuple[Conversation, Account]:
-            return Conversation.load(tx, run, node), accounts_of(tx, [run.number]).get((run.number, node), Account())
+        def recall(draft: Draft, tx: Transaction) -> tuple[Conversation, Purse]:
+            purse = Purse(tx, attempt.site.definitions, draft, self._allowance)
+            return Conversation.load(tx, draft.run, attempt.node.id), purse
 
         try:
-            self.conversation, account = await asyncio.wrap_future(self._attempt.commit(recall))
+            self.conversation, self._purse = await asyncio.wrap_future(attempt.commit(recall))
         except CorruptArtifact as error:
             message = f"The conversation cannot be read; a retry begins a new one. {error.message}"
             raise Concluded(Wait("recovery", Problem(error.code, message, afresh=True))) from None
-        self.spent, self.budget = account.spent, self._allowance.at_least(account.ceiling)
+        self.spent = self._purse.own.spent
 
     def start_clock(self) -> None:
         self._charged_at = self._attempt.site.now()
+
+    async def before_request(self) -> None:
+        """Returns once the budgets and the node's limit allow a request. Otherwise it ends the attempt."""
+        attempt, limit = self._attempt, self._attempt.node.limit
+        if self._own().used_up:
+            raise OutOfBudget
+        if not (limit or self._purse.budgeted):
+            return
+        cost = self._with_time(NOTHING)
+
+        def admit(draft: Draft, tx: Transaction) -> tuple[list[Share], int | None]:
+            self._purse.charge(tx, cost, reserved=False)
+            shared, delay_ms = self._purse.shared(tx), 0
+            if any(share.used_up for share in shared):
+                return shared, None
+            if limit:
+                ration = Ration(tx, limit)
+                delay_ms = max(0, ration.due_ms - tx.now_ms)
+                if delay_ms > _SLEEP_MS_MAX or not (draft.run.ration or ration.free > 0):
+                    conclude(draft, Wait("limit", None))
+                    draft.run.ration = limit.name if draft.run.reason == "limit" else None
+                    return shared, None
+                ration.hold(draft)
+                ration.spend()
+            self._purse.reserve_step(tx)
+            tx.after.append(lambda: setattr(self, "_reserved", True))
+            return shared, delay_ms
+
+        self._shared, delay_ms = await asyncio.wrap_future(attempt.commit(admit))
+        if delay_ms is None:
+            raise OutOfBudget if any(each.used_up for each in self._shared) else Concluded(Stopped("it waits"))
+        await asyncio.sleep(delay_ms / 1000)
+        self.start_clock()
 
     async def record(self, kind: str, *artifacts: Artifact, cost: Spent = NOTHING, **data: Any) -> None:
         attempt, cost = self._attempt, self._with_time(cost)
@@ -54,7 +96,9 @@ class Journal:
             for artifact in artifacts:
                 draft.store(artifact)
             draft.emit_node(kind, **data)
-            charge(tx, draft.run.number, attempt.node.id, cost)
+            self._charge(tx, cost)
+            if cost.steps:
+                draft.run.ration = None
             if advances:  # Retries and crashes count against one step, and not against a long conversation.
                 draft.run.retries = draft.run.interruptions = 0
 
@@ -67,26 +111,22 @@ class Journal:
         """Conclude the attempt in a commit that also charges the last of its time."""
         attempt, cost = self._attempt, self._with_time(NOTHING)
 
-        def conclude(tx: Transaction, draft: Draft) -> Outcome | None:
-            if not attempt.holds(draft.run):
-                return None
-            charge(tx, draft.run.number, attempt.node.id, cost)
-            return attempt.stopped(draft.run) or decide(tx, draft)
+        def charged(tx: Transaction, draft: Draft) -> Outcome | None:
+            if attempt.holds(draft.run):
+                self._charge(tx, cost)
+            return attempt.deciding(decide).decide(tx, draft)
 
-        return Deferred(conclude)
-
-    def require_budget(self) -> None:
-        if self.spent.plus(self._uncharged()).used_up(self.budget):
-            raise OutOfBudget
+        return Deferred(charged)
 
     @property
     def is_last_step(self) -> bool:
-        return bool(self.spent.plus(self._uncharged()).used_up(self.budget))
+        shared = (share._replace(spent=share.spent.plus(Spent(steps=1))) for share in self._shared)
+        return any(share.used_up for share in (self._own(), *shared))
 
     @contextlib.asynccontextmanager
     async def on_the_clock(self) -> AsyncGenerator[None]:
         """Cut the block short when the budget's time is up. What it made after a stop is dropped."""
-        left = (self.budget.seconds or 0) - self.spent.plus(self._uncharged()).working_ms / 1000
+        left = ((own := self._own()).budget.seconds or 0) - own.spent.working_ms / 1000
         try:
             async with asyncio.timeout(left + 0.002) as timeout:
                 yield
@@ -98,11 +138,18 @@ class Journal:
             raise Concluded(Stopped("asked to stop"))
 
     def out_of_budget(self) -> Deferred:
-        def wait(_: Transaction, draft: Draft) -> Outcome:
-            budget, allowance = self.budget.amounts(), self._allowance.amounts()
-            lacks = {name: allowance[name] for name in self.spent.used_up(self.budget) or ["seconds"]}
-            draft.emit_node("budget.spent", budget=budget, lacks=lacks)
-            message = f"The agent has used up its {' and '.join(f'{budget[name]:,.10g} {name}' for name in lacks)}."
+        own = self._own()
+
+        def wait(tx: Transaction, draft: Draft) -> Outcome:
+            # Read again, since a shared budget may have been topped up meanwhile.
+            short = next((each for each in (own, *self._purse.shared(tx)) if each.used_up), None)
+            if short is None:
+                return Stopped("its budget has been raised")
+            budget, allowance = short.budget.amounts(), short.allowance.amounts()
+            lacks = {name: allowance[name] for name in short.used_up}
+            draft.emit_node("budget.spent", account=[short.run, short.node], budget=budget, lacks=lacks)
+            amounts = " and ".join(f"{budget[name]:,.10g} {name}" for name in lacks)
+            message = f"The agent has used up {'its' if short is own else 'a shared budget of'} {amounts}."
             if words := self.conversation.last_words:
                 message += f" Its last words: {words}"
             options = " ".join(f"--{name} {amount}" for name, amount in lacks.items())
@@ -110,6 +157,14 @@ class Journal:
             return Wait("budget", Problem("E_BUDGET", storable(message), next=command), for_person=True)
 
         return self.ending(wait)
+
+    def _own(self) -> Share:
+        return self._purse.own._replace(spent=self.spent.plus(self._uncharged()))
+
+    def _charge(self, tx: Transaction, cost: Spent) -> None:
+        """A step that was reserved is now either spent or given back."""
+        self._purse.charge(tx, cost, self._reserved)
+        tx.after.append(lambda: setattr(self, "_reserved", False))
 
     def _uncharged(self) -> Spent:
         return Spent(working_ms=int((self._attempt.site.now() - self._charged_at) * 1000))

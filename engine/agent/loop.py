@@ -70,7 +70,7 @@ class Loop:
 
     async def _request(self) -> None:
         journal = self._journal
-        journal.require_budget()
+        await journal.before_request()
         if prompts.PAGE_OFFER not in self._offers and any(e.pages > 1 for e in self._conversation.evidence.values()):
             self._offers.append(prompts.PAGE_OFFER)
         async with journal.on_the_clock():

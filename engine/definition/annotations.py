@@ -2,9 +2,11 @@
 
 import types
 from collections.abc import Mapping, Sequence, Set
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any, Literal, NoReturn, Union, get_args, get_origin
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel, Field, RootModel
 
 _SHAPES: tuple[tuple[Any, str], ...] = (
     (types.NoneType, "null"),
@@ -38,6 +40,17 @@ def plainly_differ(given: Any, wanted: Any) -> bool:
 def returned(annotation: Any) -> Any:
     """The type of value that a function with this return annotation gives."""
     return Any if annotation is NoReturn or describe(annotation) == "Never" else annotation
+
+
+def failures_first(annotation: Any) -> Any:
+    """In `list[dict | Failed]`, pydantic would read a failure as a `dict`, and so as a result."""
+    items = get_args(annotation) if get_origin(annotation) in (list, Sequence) else ()
+    members = get_args(items[0]) if items and get_origin(items[0]) in (Union, types.UnionType) else ()
+    if not (failed := [each for each in members if getattr(each, "__module__", None) == "remit.engine.flow.failed"]):
+        return annotation
+    # The results keep a union of their own, and with it pydantic's usual choice among them.
+    results = Annotated[reduce(or_, (each for each in members if each not in failed)), Field()]
+    return list[Annotated[failed[0] | results, Field(union_mode="left_to_right")]]
 
 
 def _choices(annotation: Any) -> list[Any]:

@@ -32,6 +32,11 @@ class Executor(Protocol):
         """True if it calls no `async` code, so that an attempt at a `def` node need never leave its thread."""
         ...
 
+    @property
+    def rations_itself(self) -> bool:
+        """True if its node's limit counts something that it does, and not its attempts."""
+        ...
+
     def output_type(self, node: str, returns: Any) -> Any:
         """The type of the node's output, given its function's return annotation, which it may refuse."""
 
@@ -51,12 +56,13 @@ class Code:
     """The value is the node's output."""
 
     kind = "code"
-    identity = None
-    bindings = ()
+    identity: object = None
+    bindings: Sequence[object] = ()
     synchronous = True
+    rations_itself = False
 
     def output_type(self, node: str, returns: Any) -> Any:
         return returns
 
-    async def execute(self, attempt: "Attempt") -> Outcome:
+    async def execute(self, attempt: "Attempt") -> "Outcome | Deferred":
         return Output(attempt.encode(attempt.node.output, await attempt.call_node(), "output"))

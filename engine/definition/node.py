@@ -1,28 +1,39 @@
 """A node: one function, with the options that say when and how it runs."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, get_args
 
 from ..codec import Codec
 from ..digest import digest
 from ..errors import bad_definition
 from ..limits import checked_id, checked_label, checked_seconds
 from .executor import Executor
+from .limit import Limit
 from .plan import PREVIOUS, REQUIREMENT, NodePlan, On
 from .retry import Retry
 from .wiring import CONTEXT, Place, Source, Wired, is_async, storable_codec, wire
 
+if TYPE_CHECKING:
+    from .workflow import Workflow
+
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Options(TypedDict, total=False):
-    id: str
+class Placing(TypedDict, total=False):
     title: str | None
     when: Callable[..., Any] | None
     optional: bool
     on: On
+
+
+class Trying(Placing, total=False):
+    id: str
     retry: Retry | None
     timeout: float | None
+
+
+class Options(Trying, total=False):
+    limit: Limit | None
 
 
 class Node(Generic[T_co]):
@@ -47,6 +58,8 @@ class Node(Generic[T_co]):
         self.on: On = options.get("on", "success")
         self.retry = options.get("retry") or Retry()
         self.timeout = options.get("timeout")
+        self.limit = options.get("limit")
+        self.child: Workflow[Any, Any] | None = getattr(executor, "workflow", None)
         self.synchronous = executor.synchronous and not is_async(fn) and not is_async(self.when)
         self._scope: Mapping[str, Any] = scope
 
@@ -78,7 +91,10 @@ class Node(Generic[T_co]):
         return self.id, self.on, self.optional, self.executor.kind, self.executor.identity, code
 
     def freeze(self, rules: str, home: dict[str, Any]) -> NodePlan:
-        self.digest = digest((self.identity, rules), home)
+        own_digest, child = digest((self.identity, rules), home), getattr(self.executor, "child", None)
+        self.digest = digest((own_digest, child.digest), home) if child else own_digest
+        # What a person may have to supply: a receipt, or a signal's payload.
+        supplied = self.output if self.executor.kind == "effect" else getattr(self.executor, "payload", None)
         parameters = (*self.body.parameters, *(self.condition.parameters if self.condition else ()))
         return NodePlan(
             id=self.id,
@@ -89,7 +105,9 @@ class Node(Generic[T_co]):
             optional=self.optional,
             reads=tuple(sorted({parameter.name for parameter in parameters})),
             needs=tuple(sorted({parameter.name for parameter in parameters if parameter.needed})),
-            output_schema=self.output.json_schema if self.executor.kind == "effect" else None,
+            output_schema=supplied and supplied.json_schema,
+            own_digest=own_digest,
+            child=child,
         )
 
 
@@ -115,6 +133,10 @@ def _check(fn: object, options: Mapping[str, Any]) -> None:
         raise bad_definition(f"`on` cannot be {options['on']!r:.80}.", 'Give "success", "failure" or "always".')
     if not isinstance(options.get("retry"), Retry | None):
         raise bad_definition(f"`retry` cannot be {options['retry']!r:.80}.", "Give one like `Retry(attempts=3)`.")
+    if not isinstance(options.get("limit"), Limit | None):
+        raise bad_definition(
+            f"`limit` cannot be {options['limit']!r:.80}.", 'Give one like `Limit("api", concurrency=8)`.'
+        )
     if options.get("timeout") is not None:
         checked_seconds("`timeout`", options["timeout"], 0.001, "E_DEFINITION")
     if options.get("title"):

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from ..artifacts import as_text
+from ..budget import Budget
 
 On = Literal["success", "failure", "always"]
 
@@ -14,6 +15,15 @@ REQUIREMENT = "requirement"
 PREVIOUS = "previous"
 # The engine's own last node, which checks the result where annotations do not vouch for it. No user's id is like it.
 RESULT = "(result)"
+
+
+@dataclass(frozen=True)
+class ChildPlan:
+    workflow: str
+    digest: str
+    concurrency: int
+    collect: bool
+    acts: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,13 @@ class NodePlan:
     """Those of `reads` without which a clean-up node is skipped."""
     output_schema: dict[str, Any] | None = field(compare=False)
     """Kept where a person may have to supply the output."""
+    own_digest: str
+    """The digest without its child's."""
+    child: ChildPlan | None
+
+    @property
+    def acts(self) -> bool:
+        return self.kind == "effect" or bool(self.child and self.child.acts)
 
 
 @dataclass(frozen=True)
@@ -40,14 +57,24 @@ class Plan:
     has_contract: bool
     nodes: tuple[NodePlan, ...]
     input_schema: dict[str, Any] = field(compare=False)
+    budget: Budget | None
 
     @cached_property
     def positions(self) -> dict[str, int]:
         return {node.id: position for position, node in enumerate(self.nodes)}
 
     @cached_property
-    def has_agents(self) -> bool:
-        return any(node.kind == "agent" for node in self.nodes)
+    def may_spend(self) -> bool:
+        return any(node.kind == "agent" or node.child for node in self.nodes)
+
+    @cached_property
+    def has_children(self) -> bool:
+        return any(node.child for node in self.nodes)
+
+    @cached_property
+    def acts(self) -> bool:
+        """Whether it, or a descendant, has an effect node."""
+        return any(node.acts for node in self.nodes)
 
     def node(self, id: str) -> NodePlan:
         return self.nodes[self.positions[id]]
@@ -57,6 +84,16 @@ class Plan:
         count = self.positions[id] + 1
         return [node.digest for node in self.nodes[:count]] == [node.digest for node in new.nodes[:count]]
 
+    def leads_alike(self, new: "Plan", id: str, keep: bool) -> bool:
+        """Whether a run would come to this node in `new` as it has here, and give its children the same inputs."""
+
+        def way(plan: Plan) -> list[object]:
+            *earlier, last = plan.nodes[: plan.positions[id] + 1]
+            ends = last.kind, last.child and last.child.workflow, keep or last.own_digest
+            return [*(node.id if keep else node.digest for node in earlier), ends]
+
+        return id in new.positions and way(self) == way(new)
+
     def differences(self, new: "Plan") -> str:
         """What `new` changes, in words."""
         was, now = ({node.id: node.digest for node in plan.nodes if node.id != RESULT} for plan in (self, new))
@@ -64,12 +101,17 @@ class Plan:
         if self.rules != new.rules:
             changes.append("the rules changed")
         else:
-            changes += [f"node `{id}` changed" for id in now if id in was and was[id] != now[id]]
+            changes += [self._change(new.node(id)) for id in now if id in was and was[id] != now[id]]
         changes += [f"node `{id}` is new" for id in now if id not in was]
         changes += [f"node `{id}` is gone" for id in was if id not in now]
         if [id for id in was if id in now] != [id for id in now if id in was]:
             changes.append("the nodes are in another order")
         return ", ".join(changes) or "its input type, output type or contract changed"
+
+    def _change(self, node: NodePlan) -> str:
+        if node.child and node.own_digest == self.node(node.id).own_digest:
+            return f"`{node.child.workflow}` changed, the child of node `{node.id}`"
+        return f"node `{node.id}` changed"
 
     def text(self) -> str:
         return as_text(self)

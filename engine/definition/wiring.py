@@ -13,7 +13,7 @@ from pydantic import PydanticUndefinedAnnotation
 
 from ..codec import Codec, codec_of
 from ..errors import bad_definition
-from .annotations import allows_none, describe, names_none, plainly_differ, returned
+from .annotations import allows_none, describe, failures_first, names_none, plainly_differ, returned
 from .plan import PREVIOUS, REQUIREMENT, On
 
 CONTEXT = "ctx"
@@ -153,7 +153,7 @@ def _parameter(parameter: inspect.Parameter, annotation: Any, place: Place, type
     if absent and place.on == "success" and annotated and not has_default and not allows_none(annotation):
         raise bad_definition(f"{what} may be absent, since {absent}.", f"Annotate it `{describe(annotation)} | None`.")
     needed = not has_default and not (annotated and names_none(annotation))
-    return Parameter(name, storable_codec(annotation, what), has_default, needed)
+    return Parameter(name, storable_codec(failures_first(annotation), what), has_default, needed)
 
 
 def _offered(name: str, what: str, place: Place) -> tuple[list[Any], str | None]:

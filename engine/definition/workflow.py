@@ -3,11 +3,14 @@
 import contextlib
 import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, Generic, Protocol, Unpack, overload
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, Unpack, overload
 
 from typing_extensions import TypeVar
 
 from ..artifacts import parse
+from ..budget import Budget
 from ..codec import Codec, codec_of
 from ..digest import Registry, digest, remember
 from ..errors import RemitError, bad_definition
@@ -15,16 +18,21 @@ from ..limits import NODES_MAX, checked_id
 from ..readback import Unfit
 from .annotations import allows_none, describe, plainly_differ
 from .executor import Acting, Code, Executor
-from .node import Node, Options, checked_node_id
+from .node import Node, Options, Placing, Trying, checked_node_id
 from .plan import RESULT, Plan
 from .target import target_of
 from .wiring import Source, caller, last_outputs, local_names, storable_codec
+
+if TYPE_CHECKING:
+    from ..flow.failed import Failed
 
 In = TypeVar("In", default=Any)
 Out = TypeVar("Out", default=Any)
 T = TypeVar("T")
 
 _freezing = threading.RLock()
+
+Adder = Callable[[Callable[..., Any]], Node[T]]
 
 
 class NodeDecorator(Protocol):
@@ -46,6 +54,7 @@ class Workflow(Registry, Generic[In, Out]):
         contract: object = None,
         rules: object = None,
         description: str = "",
+        budget: Budget | None = None,
     ) -> None:
         self.id = checked_id("a workflow's id", id)
         self.version = checked_id("a workflow's version", version)
@@ -54,6 +63,11 @@ class Workflow(Registry, Generic[In, Out]):
             raise bad_definition(f"The contract of `{id}` is a class.", f"Give an instance: `{contract.__name__}()`.")
         self.contract = contract
         self.rules = rules
+        if not isinstance(budget, Budget | None):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise bad_definition(
+                f"The budget of `{id}` cannot be {budget!r:.80}.", "Give one like `Budget(steps=100)`."
+            )
+        self.budget = budget
         self.nodes: dict[str, Node[Any]] = {}
         self._types = input, output
         self._sources: dict[str, Source] = {}
@@ -81,17 +95,85 @@ class Workflow(Registry, Generic[In, Out]):
         """Add a node whose output is what its function returns."""
         return self._decorator(Code(), options) if fn is None else self._add(fn, Code(), options)
 
-    def effect(self, adapter: Acting[T], /, **options: Unpack[Options]) -> Callable[[Callable[..., Any]], Node[T]]:
+    def effect(self, adapter: Acting[T], /, **options: Unpack[Options]) -> Adder[T]:
         """Add a node whose function returns a request. Its output is the adapter's receipt, once that is applied."""
         if isinstance(adapter, type) or not hasattr(adapter, "executor"):
             raise bad_definition(f"{adapter!r:.80} is not an adapter.", "Give an instance: `@wf.effect(MyAdapter())`.")
         return self._decorator(adapter.executor(), options)
 
-    def agent(self, agent: Acting[T], /, **options: Unpack[Options]) -> Callable[[Callable[..., Any]], Node[T]]:
+    def agent(self, agent: Acting[T], /, **options: Unpack[Options]) -> Adder[T]:
         """Add a node whose function returns a brief. Its output is what the agent submits, once that passes."""
         if isinstance(agent, type) or not hasattr(agent, "instructions"):
             raise bad_definition(f"{agent!r:.80} is not an agent.", "Give one: `@wf.agent(Agent(...))`.")
         return self._decorator(agent.executor(), options)
+
+    def child(self, other: "Workflow[Any, T]", /, **options: Unpack[Options]) -> Adder[T]:
+        """Add a node whose function returns the input for a run of `other`. Its output is that run's result."""
+        from ..flow.parents import Child
+
+        return self._decorator(Child(self._other(other)), options)
+
+    @overload
+    def map(
+        self,
+        other: "Workflow[Any, T]",
+        /,
+        concurrency: int = 50,
+        collect: Literal[False] = False,
+        **options: Unpack[Options],
+    ) -> Adder[list[T]]: ...
+    @overload
+    def map(
+        self, other: "Workflow[Any, T]", /, concurrency: int = 50, *, collect: bool, **options: Unpack[Options]
+    ) -> "Adder[list[T | Failed]]": ...
+    def map(
+        self, other: "Workflow[Any, Any]", /, concurrency: int = 50, collect: bool = False, **options: Unpack[Options]
+    ) -> Adder[Any]:
+        """Add a node whose function returns a list of inputs for runs of `other`. Its output is their results.
+
+        The first child to fail cancels the rest and fails the node. With `collect`, it gives a `Failed` instead.
+        """
+        from ..flow.parents import Map
+
+        return self._decorator(Map(self._other(other), concurrency, collect), options)
+
+    def loop(
+        self,
+        other: "Workflow[Any, T]",
+        /,
+        until: Callable[[T], Any] | None = None,
+        limit: int = 5,
+        **options: Unpack[Trying],
+    ) -> Adder[T]:
+        """Add a node that runs `other` on its function's value, then on each result, `until` one is good enough.
+
+        Its output is the last result, also after `limit` rounds.
+        """
+        from ..flow.parents import Loop
+
+        return self._decorator(Loop(self._other(other), until, limit), Options(**options))
+
+    @overload
+    def sleep(self, fn: Callable[..., Any], /, **options: Unpack[Options]) -> Node[datetime]: ...
+    @overload
+    def sleep(self, /, **options: Unpack[Options]) -> Adder[datetime]: ...
+    def sleep(self, fn: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+        """Add a node whose function returns a timedelta or an aware datetime. Its output is the time that it woke."""
+        from ..flow.timers import Sleep
+
+        return self._decorator(Sleep(), options) if fn is None else self._add(fn, Sleep(), options)
+
+    def signal(
+        self,
+        name: str,
+        payload: type[T] | object = Any,
+        timeout: timedelta | float | None = None,
+        **options: Unpack[Placing],
+    ) -> Node[T | None]:
+        """Add a node, called `name`, that waits for that signal. Its output is the payload, or None after `timeout`."""
+        from ..flow.timers import Signal
+
+        return self._add(_nothing, Signal(payload, timeout), Options(**options, id=name))
 
     @property
     def digest(self) -> str:
@@ -112,6 +194,23 @@ class Workflow(Registry, Generic[In, Out]):
     def output(self) -> Codec[Out]:
         return codec_of(self._types[1])
 
+    @cached_property
+    def children(self) -> "list[Workflow[Any, Any]]":
+        """Those of a frozen workflow."""
+        return list(dict.fromkeys(node.child for node in self.nodes.values() if node.child and self.plan))
+
+    @cached_property
+    def depth(self) -> int:
+        """How many levels of children it has."""
+        return max((child.depth + 1 for child in self.children), default=0)
+
+    @property
+    def result_type(self) -> Any:
+        """The declared type or, where there is none, that of the one node which is sure to be the last."""
+        sources, may_be_none = last_outputs(self._sources)
+        sure = len(sources) == 1 and not (may_be_none or sources[0].optional)
+        return sources[0].type if self._types[1] is Any and sure else self._types[1]
+
     def read_result(self, body: bytes) -> Out:
         """With no output type declared, a result has the type of the last node, unless `Done` gave another."""
         sources, _ = last_outputs(self._sources)
@@ -128,7 +227,12 @@ class Workflow(Registry, Generic[In, Out]):
         """The node for an entry of the plan."""
         return self._result_check if id == RESULT else self.nodes[id]
 
-    def _decorator(self, executor: Executor, options: Options) -> Callable[[Callable[..., Any]], Node[Any]]:
+    def _other(self, other: "Workflow[Any, Any]") -> "Workflow[Any, Any]":
+        if other is self:
+            raise bad_definition(f"Workflow `{self.id}` cannot be its own child.", "To repeat work, use `loop`.")
+        return other
+
+    def _decorator(self, executor: Executor, options: Options) -> Adder[Any]:
         return lambda fn: self._add(fn, executor, options)
 
     def _add(self, fn: Callable[..., Any], executor: Executor, options: Options) -> Node[Any]:
@@ -136,7 +240,7 @@ class Workflow(Registry, Generic[In, Out]):
             fn = fn.__wrapped__
         if self._plan is not None:
             raise bad_definition(
-                f"Workflow `{self.id}` is frozen: a host has taken it, or its digest has been read.",
+                f"Workflow `{self.id}` is frozen: a host or a parent has taken it, or its digest has been read.",
                 "Add every node first. In a notebook, run the cell that makes the Workflow again.",
             )
         if len(self.nodes) >= NODES_MAX:
@@ -180,7 +284,14 @@ class Workflow(Registry, Generic[In, Out]):
         schema = self.input.json_schema
         has_contract = self.contract is not None
         return Plan(
-            self.id, self.version, digest(parts, self._home), self._rules_ref, has_contract, tuple(nodes), schema
+            self.id,
+            self.version,
+            digest(parts, self._home),
+            self._rules_ref,
+            has_contract,
+            tuple(nodes),
+            schema,
+            self.budget,
         )
 
     def _result_needs_checking(self) -> bool:
@@ -198,6 +309,10 @@ class Workflow(Registry, Generic[In, Out]):
                 "Allow None in the output type, or add a last node that gives the result.",
             )
         return output is not Any and (may_be_none or any(source.type != output for source in sources))
+
+
+def _nothing() -> None:
+    """A signal node has no function of its own."""
 
 
 def _result_node(output: Any) -> Node[Any]:

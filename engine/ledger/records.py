@@ -27,7 +27,19 @@ class RunRow:
     """The input as its caller wrote it, where validation made it another value. The same value if still unchecked."""
     task: int | None = None
     superseded: bool = False
-    """Its task has gone on without it."""
+    """Its task or its parent has gone on without it."""
+    parent: int | None = None
+    parent_node: str | None = None
+    root: int | None = None
+    family: int | None = None
+    """Set if other runs' effects may bear on its own: on forks, their origins, and descendants of a run with a past."""
+    expendable: bool = False
+    """Its parent can do without it, so an error that would wait for a person fails it instead."""
+    cleaning: bool = False
+    """It works for an ancestor's clean-up node."""
+    lane: str | None = None
+    barred: bool = False
+    """Another run has its lane."""
     generation: int = 1
     revision: int = 0
     status: Status = "queued"
@@ -51,6 +63,9 @@ class RunRow:
     processes: str | None = None
     errand: str | None = None
     unsettled: bool = False
+    brood: str | None = None
+    ration: str | None = None
+    """The limit in which its attempt has a place or, with no attempt, waits for one."""
 
     # What has been asked of it, to be obeyed once the node is drained.
     cancel: Literal["with cleanup", "without cleanup"] | None = None
@@ -90,6 +105,9 @@ class Step(NamedTuple):
     worked_ms: int = 0
     basis: str | None = None
     """Set on a step carried over an upgrade: what it had read. It stands only if the node would read the same."""
+    since_ms: int | None = None
+    until_ms: int | None = None
+    """The timer of a node that has not finished."""
 
     @property
     def finished(self) -> bool:

@@ -65,6 +65,14 @@ runs = Table(
     Column("given", Text),
     Column("task", BigInteger),
     required("superseded", Boolean),
+    Column("parent", BigInteger),
+    Column("parent_node", Text),
+    Column("root", BigInteger),
+    Column("family", BigInteger),
+    required("expendable", Boolean),
+    required("cleaning", Boolean),
+    Column("lane", Text),
+    required("barred", Boolean),
     required("generation", Integer),
     required("revision", BigInteger),
     required("status"),
@@ -84,6 +92,8 @@ runs = Table(
     Column("processes", Text),
     Column("errand", Text),
     required("unsettled", Boolean),
+    Column("brood", Text),
+    Column("ration", Text),
     Column("cancel", Text),
     required("paused", Boolean),
     Column("next_input", Text),
@@ -114,7 +124,19 @@ runs = Table(
     index("remit_runs_waiting", "reason", "digest", where="status = 'waiting'"),
     index("remit_runs_due", "digest", "due_ms", where="status = 'waiting' AND due_ms IS NOT NULL"),
     index("remit_runs_worker", "worker", where="worker IS NOT NULL"),
-    index("remit_runs_task", "task", where="task IS NOT NULL"),
+    index("remit_runs_children", "parent", "number", where="parent IS NOT NULL"),
+    index("remit_runs_open_children", "parent", "number", where="parent IS NOT NULL AND ended_ms IS NULL"),
+    index("remit_runs_tree", "root", "status", where="root IS NOT NULL AND ended_ms IS NULL"),
+    index("remit_runs_lane", "lane", "barred", "number", where="lane IS NOT NULL AND ended_ms IS NULL"),
+    index("remit_runs_rationed", "ration", "worker", where="ration IS NOT NULL AND worker IS NOT NULL"),
+    index(
+        "remit_runs_parked",
+        "digest",
+        "node",
+        sa.text("priority DESC"),
+        "number",
+        where="ration IS NOT NULL AND worker IS NULL",
+    ),
     index("remit_runs_status", "status", "number"),
     index("remit_runs_workflow", "workflow", "number"),
 )
@@ -136,6 +158,8 @@ steps = Table(
     Column("ended_ms", BigInteger),
     required("worked_ms", BigInteger),
     Column("basis", Text),
+    Column("since_ms", BigInteger),
+    Column("until_ms", BigInteger),
     CheckConstraint("(status = 'succeeded') = (output IS NOT NULL)", name="output_iff_succeeded"),
     sqlite_with_rowid=False,
 )
@@ -156,7 +180,48 @@ events = Table(
     index("remit_events_task", "task", "seq", where="task IS NOT NULL"),
 )
 
-# What an agent node has spent, in all its run's generations.
+# The items of the one child, map or loop node that a run has under way.
+items = Table(
+    "remit_items",
+    metadata,
+    Column("run", BigInteger, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    required("input"),
+    Column("child", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+signals = Table(
+    "remit_signals",
+    metadata,
+    Column("run", BigInteger, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("key", Text),
+    required("payload"),
+    required("taken", Boolean),
+    sqlite_with_rowid=False,
+)
+
+# When each limit's rate allows its next start. The row is also the limit's lock.
+rates = Table("remit_rates", metadata, Column("name", Text, primary_key=True), required("next_us", BigInteger))
+
+schedules = Table(
+    "remit_schedules",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("workflow"),
+    required("cron"),
+    required("tz"),
+    required("through_ms", BigInteger),
+    Column("next_ms", BigInteger),
+    Column("last_ms", BigInteger),
+    Column("last_run", BigInteger),
+    required("skipped", BigInteger),
+    Column("problem", Text),
+)
+
+# What an agent node has spent, in all its run's generations; or, with no node, a run and all its descendants.
 accounts = Table(
     "remit_accounts",
     metadata,
@@ -166,6 +231,7 @@ accounts = Table(
         Column(name, BigInteger, nullable=False, server_default=sa.text("0"))
         for name in ("steps", "calls", "corrections", "input_tokens", "output_tokens", "working_ms")
     ),
+    Column("budget", Text),
     Column("ceiling", Text),
     Column("grounded", Boolean),
     sqlite_with_rowid=False,

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, partial
-from itertools import compress
+from itertools import compress, filterfalse
 from operator import ne
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -15,6 +15,8 @@ from .records import RUN_COLUMNS, EventRow, RunRow, Step, run_values
 from .schema import artifacts, events, runs, steps
 from .snapshot import BODY, Snapshot
 from .sql import Param, Statement, among, insert
+
+T = TypeVar("T")
 
 
 class Transaction(Snapshot):
@@ -28,7 +30,9 @@ class Transaction(Snapshot):
         self.artifacts: dict[str, bytes] = {}
         self.after: list[Callable[[], object]] = []
         self.deferred: dict[tuple[str, int], Callable[[], object]] = {}
+        self._gathered: dict[str, list[Any]] = {}
         self.announce = False
+        self.rations_changed = False
         self._exclusive = False
         self.writes = 0
         self._stored: dict[int, RunRow] = {}
@@ -55,6 +59,17 @@ class Transaction(Snapshot):
     def tell(self, topic: str, subject: int) -> None:
         """Call whoever listens to the topic before the commit, once for each subject."""
         self.deferred[topic, subject] = partial(self._listeners[topic], self, subject)
+
+    def gather(self, topic: str, note: T, handle: "Callable[[Transaction, list[T]], object]") -> None:
+        """Handle the topic's notes together, before the commit."""
+        self._gathered.setdefault(topic, []).append(note)
+        self.deferred[topic, 0] = lambda: handle(self, self._gathered.pop(topic))
+
+    def withdraw(self, topic: str, wanted: Callable[[Any], bool]) -> list[Any]:
+        """Take notes that have been gathered, to handle them now."""
+        notes = self._gathered.get(topic, [])
+        taken, notes[:] = list(filter(wanted, notes)), filterfalse(wanted, notes.copy())
+        return taken
 
     def catch_up(self) -> None:
         while self.deferred:
@@ -135,7 +150,9 @@ class Transaction(Snapshot):
             else:
                 changed = tuple(map(ne, values, run_values(stored)))
                 updates[changed].append((*compress(values, changed), number, stored.revision))
-            self.announce |= stored is None or stored.status != run.status or bool(run.cancel or run.next_input)
+            self.announce |= (
+                stored is None or stored.status != run.status or bool(run.cancel or run.next_input or stored.ration)
+            )
             self._stored[number] = run
         self._unflushed.clear()
         for changed, rows in updates.items():

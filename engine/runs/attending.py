@@ -5,14 +5,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..artifacts import Artifact, parse
+from ..budget import Budget
 from ..errors import RemitError, bad_input
-from ..ledger.schema import events
+from ..ledger.schema import events, runs
 from ..ledger.sql import Param, Statement
 from ..ledger.transaction import Transaction
 from ..outcomes import Reason
 from .commands import describe, require_open
+from .definitions import Definitions
 from .draft import Draft
-from .spending import Budget, accounts_of, set_ceiling
+from .kin import holding_up
+from .spending import accounts_of, set_ceiling
 from .transitions import wake
 
 
@@ -25,18 +28,25 @@ def answer(tx: Transaction, draft: Draft, by: str, value: Artifact, revision: in
     wake(draft, "input")
 
 
-def top_up(tx: Transaction, draft: Draft, by: str, more: Budget, revision: int | None) -> None:
+def top_up(tx: Transaction, draft: Draft, by: str, held: Definitions, more: Budget, revision: int | None) -> None:
     """With no amounts, what ran out is granted once more. An amount is on top of any overshoot."""
-    run, node = draft.run, draft.run.node or ""
+    run = draft.run
     short = _awaited(tx, draft, "budget", "budget.spent", "topped up", revision)
-    granted = more.amounts() or short["lacks"]
+    granted, (number, node) = more.amounts() or short["lacks"], short["account"]
     if still := [name for name in short["lacks"] if name not in granted]:
         raise bad_input(f"Run {run.id} has run out of {still[0]}.", f"Give `{still[0]}` too, or no amount at all.")
-    spent = accounts_of(tx, [run.number])[run.number, node].spent.amounts()
+    spent = accounts_of(tx, [number])[number, node].spent.amounts()
     ceiling = {name: max(most, spent[name]) + granted.get(name, 0) for name, most in short["budget"].items()}
-    set_ceiling(tx, run.number, node, Budget(**ceiling))
-    draft.emit_node("budget.raised", node, by=by, **granted)
+    set_ceiling(tx, number, node, Budget(**ceiling))
+    draft.emit_node("budget.raised", run.node, by=by, **granted)
     wake(draft, "budget")
+    for other in tx.locked(_short_of_budget, run.root or run.number) if run.root or run.brood else ():
+        if other.number != run.number and parse(tx.column(_latest, other.number, "budget.spent")[0])["account"] == [
+            number,
+            node,
+        ]:
+            wake(woken := held.draft(tx, other), "budget")
+            held.save(tx, woken)
 
 
 def _awaited(tx: Transaction, draft: Draft, reason: Reason, kind: str, verb: str, revision: int | None) -> Any:
@@ -46,10 +56,18 @@ def _awaited(tx: Transaction, draft: Draft, reason: Reason, kind: str, verb: str
     if revision is not None and revision != run.revision:
         message = f"The command rests on revision {revision} of run {run.id}, which is now at {run.revision}."
         raise RemitError("E_STALE", message, f"Read it again: remit show {run.id}")
-    if run.reason != reason:
-        message = f"Run {run.id} is {describe(draft)}, and can be {verb} only while it waits for {reason}."
+    # A parent can be topped up in its children's place. An answer must name the one that asked.
+    waiter = holding_up(tx, run) if reason == "budget" else run
+    if waiter.reason != reason:
+        message = f"Run {run.id} is {describe(draft)}, and can be {verb} only while it waits for {reason} itself."
         raise RemitError("E_STATUS", message, f"See what moves it: remit show {run.id}")
-    return parse(tx.column(_latest, run.number, kind)[0])
+    return parse(tx.column(_latest, waiter.number, kind)[0])
+
+
+@Statement
+def _short_of_budget(root: Param) -> sa.ClauseElement:
+    within = runs.c.root == root, runs.c.ended_ms.is_(None), runs.c.reason + "" == "budget"
+    return sa.select(runs).where(*within).with_for_update()
 
 
 @Statement

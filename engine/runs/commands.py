@@ -5,6 +5,7 @@ from collections.abc import Collection
 from ..artifacts import Artifact
 from ..errors import RemitError
 from ..outcomes import Problem
+from .brood import Order, brood_of, shown_reason
 from .draft import Draft
 from .rebuild import rebuild
 from .transitions import drained, leave_node, proceed, start_over
@@ -22,6 +23,7 @@ def hold(draft: Draft, by: str) -> None:
     if not draft.run.paused:
         draft.run.paused = True
         draft.emit("run.paused", by=by)
+        draft.orders.append(Order("pause"))
 
 
 def resume(draft: Draft, by: str) -> None:
@@ -29,6 +31,7 @@ def resume(draft: Draft, by: str) -> None:
     if draft.run.paused:
         draft.run.paused = False
         draft.emit("run.resumed", by=by)
+        draft.orders.append(Order("resume"))
         _obey(draft)
 
 
@@ -60,7 +63,9 @@ def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
     run = draft.run
     if run.status != "failed":
         require_open(draft, "retried")
-        if run.worker or run.reason not in ("retry", "recovery", "drain"):
+        if run.reason == "children" and brood_of(run).blocked and shown_reason(run) in ("children", "recovery"):
+            draft.orders.append(Order("retry"))
+        elif run.worker or run.reason not in ("retry", "recovery", "drain"):
             hint = "Resume it." if run.paused else f"See what moves it: remit show {run.id}"
             raise RemitError("E_STATUS", f"Run {run.id} is {describe(draft)}: nothing in it needs a retry.", hint)
     draft.emit("run.retried", by=by)
@@ -68,7 +73,7 @@ def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
         _revive(draft)
     elif run.reason != "retry":
         run.retries = run.interruptions = 0
-    afresh = run.problem is not None and Problem.parse(run.problem).afresh
+    afresh = run.reason != "children" and run.problem is not None and Problem.parse(run.problem).afresh
     draft.stop_waiting()
     run.processes = None
     if afresh or (damaged and not run.ending):
@@ -81,7 +86,9 @@ def upgrade(draft: Draft, by: str, digest: str, keep: bool, input: Artifact | No
     run = draft.run
     if run.status != "failed":
         require_open(draft, "upgraded")
-    if digest == run.digest and not (input or run.next_digest or run.status == "failed" or run.reason == "recovery"):
+    if digest == run.digest and not (
+        input or run.next_digest or run.status == "failed" or shown_reason(run) == "recovery"
+    ):
         return
     draft.emit("run.upgrading", by=by, digest=digest, keep=keep)
     if run.status == "failed":
@@ -91,7 +98,7 @@ def upgrade(draft: Draft, by: str, digest: str, keep: bool, input: Artifact | No
 
 
 def supersede(draft: Draft, by: str, cleanup: bool = True) -> None:
-    """For a task: it has gone on without this run."""
+    """Its task or its parent has gone on without this run."""
     run = draft.run
     run.superseded = True
     if run.ended_ms is None and not (cleanup and run.ending == "cancelled"):
@@ -123,6 +130,42 @@ def revive_under(draft: Draft, by: str, digest: str, keep: bool, afresh: bool) -
         if afresh or not whole:
             start_over(draft, "upgrade")
     upgrade(draft, by, digest, keep, None)
+
+
+def take_up(draft: Draft, by: str, digest: str, keep: bool) -> None:
+    """For a parent: have a child that has ended do its item again, under that definition."""
+    run = draft.run
+    if run.superseded:
+        run.superseded, run.ended_ms = False, None
+        start_over(draft, "new generation of its parent")
+        run.digest, draft.plan = digest, draft.plans(digest)
+        proceed(draft)
+    elif run.digest == digest:
+        revive(draft, by, None)
+    else:
+        revive_under(draft, by, digest, keep, afresh=False)
+
+
+def obey_parent(draft: Draft, by: str, order: Order, node: str | None) -> None:
+    """`node` is the parent's that has items under way."""
+    run = draft.run
+    match order.verb:
+        case "pause":
+            pause(draft, by)
+        case "resume":
+            resume(draft, by)
+        case "abort":
+            cancel(draft, by, False, ())
+        case "cancel":
+            cancel(draft, by, True, ())
+        case "retry" if run.reason == "recovery":
+            retry(draft, by, ())
+        case "retry":
+            draft.orders.append(order)
+        case "upgrade" if run.parent_node == node and not run.superseded:
+            upgrade(draft, by, order.digest, order.keep, None)
+        case _:
+            pass
 
 
 def require_no_task(draft: Draft, verb: str) -> None:
@@ -158,4 +201,4 @@ def require_open(draft: Draft, verb: str) -> None:
 
 
 def describe(draft: Draft) -> str:
-    return f"waiting for {draft.run.reason}" if draft.run.status == "waiting" else draft.run.status
+    return f"waiting for {shown_reason(draft.run)}" if draft.run.status == "waiting" else draft.run.status

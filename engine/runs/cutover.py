@@ -100,9 +100,9 @@ def check(snapshot: Snapshot, held: Definitions, bound: Iterable[tuple[int, str]
 
 
 def stranded_ids(snapshot: Snapshot, held: Definitions) -> list[str]:
-    """Every unfinished run of a held workflow whose version is not held."""
+    """Every unfinished run of a held workflow whose version is not held, but for those that a parent will move."""
     digests = [each.digest for each in check(snapshot, held).definitions if not each.held]
-    return snapshot.column(_open_ids, digests, 2**62)
+    return snapshot.column(_heads, digests)
 
 
 def _place(run: RunRow) -> dict[str, str]:
@@ -121,6 +121,13 @@ def _open_counts(workflows: Param) -> sa.ClauseElement:
 @Statement
 def _open_ids(digests: Param, limit: Param) -> sa.ClauseElement:
     return sa.select(runs.c.id).where(_OPEN, among(runs.c.digest, digests)).limit(limit)
+
+
+@Statement
+def _heads(digests: Param) -> sa.ClauseElement:
+    parent = runs.alias("parent")
+    awaited = sa.exists().where(parent.c.number == runs.c.parent, parent.c.ended_ms.is_(None))
+    return sa.select(runs.c.id).where(_OPEN, among(runs.c.digest, digests), ~awaited)
 
 
 @Statement

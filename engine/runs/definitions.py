@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping
 from functools import partial
+from itertools import groupby
 
 import sqlalchemy as sa
 
@@ -15,6 +16,8 @@ from ..ledger.schema import definitions, runs
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
+from . import children, lanes
+from .brood import family_of
 from .draft import Draft
 from .errands import Errands
 from .following import Follower, phase
@@ -43,6 +46,8 @@ class Definitions:
         if not isinstance(workflow, Workflow):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise bad_definition(f"{workflow!r:.80} is not a Workflow.", "Pass the object that `Workflow(...)` made.")
         self._plans[workflow.digest] = workflow.plan
+        for child in workflow.children:
+            self.know(child)
         return workflow
 
     def hold(self, workflow: Workflow, ledger: Snapshot | None = None) -> None:
@@ -55,6 +60,8 @@ class Definitions:
                     "objects or targets. A run could not tell which is its own.",
                     "Give them different ids or `rules`, or pass live objects in `deps`.",
                 )
+            for child in workflow.children:
+                self.hold(child, ledger)
             with self._lock:
                 self.held = {**self.held, workflow.digest: workflow}
 
@@ -96,16 +103,29 @@ class Definitions:
         return draft
 
     def save(self, tx: Transaction, draft: Draft) -> None:
-        run = draft.run
+        run, before = draft.run, draft.before
         for errand in draft.dropped_errands:
             self.errands.drop(tx, draft, errand)
         if run.errand and run.unsettled and run.status == "waiting" and not run.reason:
             self.errands.lose(tx, draft, run.errand)
+        tx.rations_changed |= before.ration is not None or run.ration is not None
+        if run.lane:
+            lanes.before_save(tx, self, draft)
         for artifact in draft.artifacts:
             tx.store(artifact)
         tx.save(run, draft.new_steps, draft.events)
-        if run.task and phase(run) != phase(draft.before):
+        if run.parent or draft.plan.has_children or run.digest != before.digest:
+            children.after_save(tx, self, draft)
+        if run.ended_ms and (run.superseded or (run.parent and run.generation > 1)):
+            tx.gather("history", run, self._hand_down)
+        if run.task and not run.parent and phase(run) != phase(before):
             tx.tell("task", run.task)
+
+    def _hand_down(self, tx: Transaction, ended: list[RunRow]) -> None:
+        for family, found in groupby(sorted((tx.run(run.number) for run in ended), key=family_of), family_of):
+            members = [run for run in found if run.ended_ms]
+            self.errands.release(tx, family, [run.number for run in members])
+            self.errands.spare(tx, family, [run.number for run in members if run.superseded])
 
 
 @Statement

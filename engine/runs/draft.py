@@ -6,6 +6,7 @@ from ..artifacts import Artifact, as_text
 from ..definition.plan import Plan
 from ..ledger.records import EventRow, RunRow, Step
 from ..outcomes import Problem, Reason
+from .brood import Order, drop_items
 
 
 class Draft:
@@ -21,6 +22,9 @@ class Draft:
         self.artifacts: list[Artifact] = []
         self.cut_short_by = "a command"
         self.dropped_errands: list[str] = []
+        self.orders: list[Order] = []
+        self.tended = False
+        """Whether it is already in step with its children."""
 
     def coming_plan(self) -> Plan:
         return self.plans(self.run.next_digest or self.run.digest)
@@ -44,23 +48,28 @@ class Draft:
     def blank_step(self, node: str) -> Step:
         return Step(self.run.number, self.run.generation, node, "pending")
 
-    def wait(self, reason: Reason, problem: Problem, delay_ms: int | None = None, for_person: bool = False) -> None:
+    def wait(
+        self, reason: Reason, problem: Problem | None, delay_ms: int | None = None, for_person: bool = False
+    ) -> None:
         run = self.run
-        news = (run.reason, run.problem) != (reason, text := problem.text())
+        news = (run.reason, run.problem) != (reason, text := problem and problem.text())
         run.status, run.reason, run.problem = "waiting", reason, text
         run.due_ms = None if delay_ms is None else self.now_ms + delay_ms
         run.for_person = for_person or reason in ("recovery", "version")
         if news:
-            self.emit("run.waiting", reason=reason, code=problem.code, message=problem.message, due_ms=run.due_ms)
+            why = {"code": problem.code, "message": problem.message} if problem else {}
+            self.emit("run.waiting", reason=reason, **why, due_ms=run.due_ms)
 
     def stop_waiting(self) -> None:
         self.run.reason = self.run.due_ms = self.run.problem = None
         self.run.for_person = False
+        self.run.ration = self.run.worker and self.run.ration
 
     def new_generation(self, cause: str, carried: Iterable[Step] = ()) -> None:
         """Earlier generations' steps stay in the ledger."""
         self.run.generation += 1
         self.steps = {}
+        drop_items(self.run)
         for step in carried:
             self.record(step._replace(generation=self.run.generation))
         self.emit("run.generation", cause=cause, input=self.run.input)

@@ -4,7 +4,7 @@ A run's row names its errand. While that is `unsettled`, the run obeys no comman
 the wait by concluding the node, with or without the workflow's code.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -29,6 +29,18 @@ class Errands(Protocol):
     def tend(self, tx: Transaction, draft: Draft) -> bool:
         """The run's wait is due. False leaves it to the engine, which queues the run."""
         ...
+
+    def spare(self, tx: Transaction, family: int, runs: Sequence[int]) -> None:
+        """These runs have been superseded and have ended. What they did is history for the rest of their family."""
+
+    def earmark(self, tx: Transaction, family: int, heirs: Mapping[int, int]) -> None:
+        """For each superseded run, the child that will do its work again."""
+
+    def release(self, tx: Transaction, family: int, heirs: Sequence[int]) -> None:
+        """These children have ended, or will not start."""
+
+    def share(self, tx: Transaction, family: int, root: int, runs: Sequence[int]) -> None:
+        """The root of these runs has been forked."""
 
 
 @dataclass(slots=True)

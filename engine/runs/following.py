@@ -5,6 +5,7 @@ from typing import Protocol
 from ..ledger.records import RunRow
 from ..ledger.snapshot import Snapshot
 from ..ledger.transaction import Transaction
+from .brood import shown_reason
 
 
 class Follower(Protocol):
@@ -15,4 +16,4 @@ class Follower(Protocol):
 
 
 def phase(run: RunRow) -> object:
-    return run.ended_ms, run.for_person and run.reason, run.status == "paused", run.digest, run.generation
+    return run.ended_ms, run.for_person and shown_reason(run), run.status == "paused", run.digest, run.generation

@@ -28,10 +28,11 @@ class Lease:
     process: ProcessId
     digests: Collection[str]
     only_runs: Collection[int] | None
+    """Root runs, which stand for their descendants too."""
     until_ms: int
 
     def covers(self, run: RunRow) -> bool:
-        return run.digest in self.digests and (self.only_runs is None or run.number in self.only_runs)
+        return run.digest in self.digests and (self.only_runs is None or (run.root or run.number) in self.only_runs)
 
     def put(self, tx: Transaction) -> None:
         only = None if self.only_runs is None else as_text(list(self.only_runs))

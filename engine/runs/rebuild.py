@@ -64,6 +64,8 @@ def _carried(draft: Draft, done: dict[str, Step], new: Plan, keep: bool, discard
         was = old.node(node.id)
         if run.ending:
             carried[node.id] = step  # Only clean-up is left, and it must see what really happened.
+        elif step.status == "succeeded" and was.kind == node.kind and node.kind in ("sleep", "signal"):
+            carried[node.id] = step  # The time has passed, and the signal will not come again.
         elif was.digest == node.digest:
             carried[node.id] = step._replace(basis=step.basis or basis(inputs(run, old, draft.steps, was)))
         elif keep and node.id != RESULT:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from typing_extensions import TypeVar
 
 from ..artifacts import parse
+from ..budget import Budget
 from ..codec import codec_of
 from ..definition.node import Node
 from ..definition.plan import RESULT, Plan
@@ -21,16 +22,18 @@ from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement
 from ..ledger.transaction import Transaction
 from ..ledger.watchers import Watch
-from ..limits import PAGE_MAX
+from ..limits import PAGE_MAX, checked_label
 from ..log import logger
-from . import attending, commands
+from . import attending, commands, signals
 from .audit import Audit, actor, once
+from .brood import shown_reason
 from .conversation import Conversation
 from .definitions import Definitions
 from .draft import Draft
 from .families import end_leftovers
+from .fork import fork
 from .given import checked, checked_by_schema
-from .spending import Budget
+from .kin import require_free, require_unawaited
 from .state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 from .viewer import Viewer, moment
@@ -46,6 +49,7 @@ class Run(Generic[Out]):
         self.id = row.id
         self.workflow = row.workflow
         self.number = row.number
+        self.root = row.root or row.number
         self._ledger = ledger
         self._definitions = definitions
 
@@ -55,7 +59,7 @@ class Run(Generic[Out]):
     async def result(self, timeout: float | None = None) -> Out:
         """The typed result. Raises `RunFailed`, `RunCancelled`, `RunBlocked`, or `TimeoutError` if it is not there."""
         async with asyncio.timeout(timeout):
-            watch = Watch[RunRow](self.number, lambda run: run.status not in ("queued", "running"))
+            watch = Watch[RunRow](self.number, _is_worth_telling)
             run = await self._ledger.wait(watch, self._ledger.writer.run_watchers)
             if not _is_over(run):
                 state = await self._view(run, brief=True)
@@ -137,12 +141,13 @@ class Run(Generic[Out]):
         return await self._command(["pause"], commands.pause, audit)
 
     async def resume(self, **audit: Unpack[Audit]) -> RunState:
-        def change(draft: Draft, by: str) -> None:
+        def change(tx: Transaction, draft: Draft, by: str) -> None:
             if not draft.run.superseded:
                 commands.require_no_task(draft, "resumed")
+            require_free(tx, draft.run, "resumed")
             commands.resume(draft, by)
 
-        return await self._command(["resume"], change, audit)
+        return await self._transact(["resume"], change, audit)
 
     async def cancel(self, *, cleanup: bool = True, **audit: Unpack[Audit]) -> RunState:
         """Stop the node in flight, run the clean-up nodes unless told not to, and end as `cancelled`."""
@@ -158,12 +163,13 @@ class Run(Generic[Out]):
                 raise RemitError("E_UNDRAINED", f"{family} is still running.", "End it, then retry the run.")
         damaged = await self._ledger.read(partial(damaged_outputs, draft))
 
-        def change(draft: Draft, by: str) -> None:
+        def change(tx: Transaction, draft: Draft, by: str) -> None:
             if draft.run.ended_ms:
                 commands.require_no_task(draft, "retried")
+                require_free(tx, draft.run, "retried")
             commands.retry(draft, by, damaged)
 
-        return await self._command(["retry"], change, audit)
+        return await self._transact(["retry"], change, audit)
 
     async def change_input(self, value: object, **audit: Unpack[Audit]) -> RunState:
         """Replace the whole input, and start a new generation from the first node once the one in flight is drained."""
@@ -179,6 +185,33 @@ class Run(Generic[Out]):
             commands.change_input(draft, by, artifact, unchecked=workflow is None)
 
         return await self._command(["change_input", artifact.ref], change, audit)
+
+    async def signal(self, name: str, value: object = None, key: str | None = None, **audit: Unpack[Audit]) -> RunState:
+        """It is kept until the run reaches the node of that name. One with a `key` that has been used is dropped."""
+        key = None if key is None else checked_label("a key", key)
+        plan = await self._ledger.read(lambda snapshot: self._draft(snapshot).coming_plan())
+        node, what = signals.node_for(plan, self.id, name), f"The signal `{name}`"
+        workflow = self._definitions.held.get(plan.digest)
+        codec = workflow and getattr(workflow.nodes[name].executor, "payload", None)
+        payload = checked(what, codec, value) if codec else checked_by_schema(what, node.output_schema or {}, value)
+        change = partial(signals.send, name=name, payload=payload, key=key)
+        return await self._transact(["signal", name, payload.ref, key], change, audit)
+
+    async def fork(
+        self, at: Node[Any] | str | None = None, *, key: str | None = None, by: str | None = None
+    ) -> "Run[Out]":
+        """Start a new run with this one's input, and its outputs up to the node `at`. This one is left as it is.
+
+        The two share their effect history, so the fork repeats no action unasked. A `key` always gives the same fork.
+        """
+        key, who = None if key is None else checked_label("a key", key), actor({"by": by})
+
+        def apply(tx: Transaction) -> RunRow:
+            plan = self._definitions.plan(tx, tx.run(self.number).digest)
+            node = None if at is None else self._require_node(plan, at.id if isinstance(at, Node) else at)
+            return fork(tx, self._definitions, self.number, node, key, who)
+
+        return Run(self._ledger, self._definitions, await self._ledger.write(apply, [self.number]))
 
     async def answer(self, value: object, *, revision: int | None = None, **audit: Unpack[Audit]) -> RunState:
         """Answer its agent's question, which goes on in the same conversation. `revision` is that of the state read."""
@@ -198,7 +231,7 @@ class Run(Generic[Out]):
     ) -> RunState:
         """Grant more to a run that waits for `budget`: these amounts or, with none, what ran out once more."""
         more = Budget(steps, tokens, seconds)
-        change = partial(attending.top_up, more=more, revision=revision)
+        change = partial(attending.top_up, held=self._definitions, more=more, revision=revision)
         return await self._transact(["top_up", more, revision], change, audit)
 
     async def upgrade(
@@ -221,6 +254,7 @@ class Run(Generic[Out]):
         if artifact is None:
             stored = await self._ledger.read(lambda snapshot: to_be_reused(snapshot, self._draft(snapshot), keep))
             check_fit(self.id, workflow, stored)
+        await self._ledger.read(lambda snapshot: require_unawaited(snapshot, snapshot.run(self.number)))
         if dry_run:
             return await self._ledger.read(lambda snapshot: change(self._draft(snapshot)))
 
@@ -271,10 +305,13 @@ class Run(Generic[Out]):
 
 
 def _is_over(run: RunRow) -> bool:
-    """Approvals, questions and resources are normal parts of a run, so `result` waits through them."""
-    return run.ended_ms is not None or (
-        run.status == "waiting" and run.for_person and run.reason not in ("approval", "input", "resource")
-    )
+    """Approvals, questions, signals and resources are normal parts of a run, so `result` waits through them."""
+    usual = ("approval", "input", "signal", "resource", "children")
+    return run.ended_ms is not None or (run.status == "waiting" and run.for_person and shown_reason(run) not in usual)
+
+
+def _is_worth_telling(run: RunRow) -> bool:
+    return _at_rest(run) or run.reason not in (None, "children", "timer", "limit")
 
 
 def _at_rest(run: RunRow) -> bool:

@@ -1,7 +1,6 @@
 """What agents have spent, and what they may spend. An account lasts through every generation of its run."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from operator import add
 from typing import NamedTuple
 
@@ -9,34 +8,14 @@ import msgspec
 import sqlalchemy as sa
 
 from ..artifacts import as_text
+from ..budget import Budget
 from ..ledger.schema import accounts
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among, insert
 from ..ledger.transaction import Transaction
-from ..limits import checked_int, checked_seconds
 
-COUNT_MAX = 10**15
-
-
-@dataclass(frozen=True)
-class Budget:
-    """Model requests, their tokens in and out, and seconds of agents' work. None is no bound."""
-
-    steps: int | None = None
-    tokens: int | None = None
-    seconds: float | None = None
-
-    def __post_init__(self) -> None:
-        for name, amount in self.amounts().items():
-            what = f"A budget's `{name}`"
-            checked_seconds(what, amount, 0.001) if name == "seconds" else checked_int(what, amount, 1, COUNT_MAX)
-
-    def amounts(self) -> dict[str, float]:
-        return {name: amount for name, amount in vars(self).items() if amount is not None}
-
-    def at_least(self, other: "Budget") -> "Budget":
-        raised = other.amounts()
-        return replace(self, **{name: max(amount, raised.get(name, 0)) for name, amount in self.amounts().items()})
+WHOLE = ""
+"""In place of a node, for the account of a run together with its descendants."""
 
 
 class Spent(NamedTuple):
@@ -61,6 +40,8 @@ class Spent(NamedTuple):
 
 class Account(NamedTuple):
     spent: Spent = Spent()
+    budget: Budget | None = None
+    """That of a whole run. A node's is in its code."""
     ceiling: Budget = Budget()
     """How far a person has raised its budget."""
     grounded: bool | None = None
@@ -68,12 +49,17 @@ class Account(NamedTuple):
 
 
 _CHARGE = insert(accounts, ("run", "node", *Spent._fields), on_conflict="add")
+_SET = insert(accounts, ("run", "node", "budget"), on_conflict="replace")
 _RAISE = insert(accounts, ("run", "node", "ceiling"), on_conflict="replace")
 _MARK = insert(accounts, ("run", "node", "grounded"), on_conflict="replace")
 
 
 def charge(tx: Transaction, run: int, node: str, spent: Spent) -> None:
     tx.queue(_CHARGE, (run, node, *spent))
+
+
+def set_budget(tx: Transaction, run: int, budget: Budget) -> None:
+    tx.queue(_SET, (run, WHOLE, as_text(budget)))
 
 
 def set_ceiling(tx: Transaction, run: int, node: str, ceiling: Budget) -> None:
@@ -88,10 +74,14 @@ def accounts_of(snapshot: Snapshot, runs: Collection[int]) -> dict[tuple[int, st
     """By run and node."""
     return {
         (run, node): Account(
-            Spent(*spent), msgspec.json.decode(ceiling or "{}", type=Budget), None if mark is None else bool(mark)
+            Spent(*spent), budget and _budget(budget), _budget(ceiling or "{}"), None if mark is None else bool(mark)
         )
-        for run, node, *spent, ceiling, mark in (snapshot.rows(_accounts, list(runs)) if runs else ())
+        for run, node, *spent, budget, ceiling, mark in (snapshot.rows(_accounts, list(runs)) if runs else ())
     }
+
+
+def _budget(text: str) -> Budget:
+    return msgspec.json.decode(text, type=Budget)
 
 
 @Statement

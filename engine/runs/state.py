@@ -83,11 +83,15 @@ class RunState(View):
     digest: str
     key: str | None
     task_id: int | None
+    parent_id: str | None
     priority: int
+    lane: str | None
     status: Status
     reason: Reason | None
     next: str | None
     """The command that moves it."""
+    behind: str | None
+    """The run that it waits for: the blocked descendant whose reason it shows, or the run that has its lane."""
     effect_id: str | None
     """The effect that its current node has under way."""
     question: str | None

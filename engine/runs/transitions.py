@@ -1,14 +1,15 @@
 """How a run moves from node to node, and to its end."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from ..artifacts import Artifact, as_text
-from ..definition.plan import NodePlan
+from ..definition.plan import NodePlan, Plan
 from ..ledger.records import RunRow, Step
 from ..limits import EVIDENCE_MAX, INTERRUPTIONS_MAX
 from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Reason, Skipped, Stopped, Wait
+from .brood import Order, brood_of, drop_items, set_brood, shown_reason
 from .draft import Draft
 from .families import families, wait_for_leftovers
 from .inputs import basis, inputs, last_output
@@ -32,6 +33,11 @@ def stop_cause(run: RunRow, node: NodePlan) -> str | None:
     return "new input" if run.next_input else None
 
 
+def at_a_stop(run: RunRow, node: NodePlan, problem: Problem) -> Outcome:
+    """An error that no retry will mend waits for a person, unless the run or its parent can do without the work."""
+    return Failed(problem) if node.optional or (run.expendable and node.on == "success") else Wait("recovery", problem)
+
+
 def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> None:
     """Record how the attempt in flight, or the node's errand, ended, and give up the lease."""
     run = draft.run
@@ -42,9 +48,11 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
         if not run.errand and (cause := stop_cause(run, node)):
             outcome = Stopped(cause)
     if run.unsettled and (isinstance(outcome, Failed) or (isinstance(outcome, Wait) and outcome.reason != "outcome")):
-        outcome = Stopped(outcome.problem.message)  # No error in a later attempt settles an earlier send.
+        outcome = Stopped(
+            outcome.problem.message if outcome.problem else "a wait"
+        )  # No error in a later attempt settles an earlier send.
     in_flight, was_ending = run.worker is not None, run.ending is not None
-    run.worker = run.attempt_started_ms = None
+    run.worker = run.attempt_started_ms = run.ration = None
     if run.ending and not isinstance(outcome, Skipped):
         run.cleaned = True
     if not isinstance(outcome, Wait):
@@ -68,8 +76,8 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
             if not node.optional and run.ending in (None, "succeeded"):
                 run.ending, run.result, run.failure = "failed", None, problem.text()
         case Wait(reason, problem, delay_ms, for_person):
-            problem = replace(problem, node=node.id, evidence=evidence)
-            if reason in ("retry", "recovery"):
+            problem = problem and replace(problem, node=node.id, evidence=evidence)
+            if problem and reason in ("retry", "recovery"):
                 _emit_problem(draft, "node.errored", problem)
             elif in_flight and not run.unsettled:
                 run.attempts -= 1  # Waiting for leave to act is not a try.
@@ -105,6 +113,8 @@ def proceed(draft: Draft) -> None:
     if run.next_digest:
         _upgrade(draft, run.next_digest)
     if run.paused:
+        if run.reason == "limit":
+            draft.stop_waiting()
         run.status = "paused"
         return
     if run.next_input:
@@ -119,6 +129,10 @@ def proceed(draft: Draft) -> None:
     elif node := _next_node(draft):
         run.status = "queued"
         _enter(draft, node)
+        if run.barred or (run.brood and brood_of(run).is_busy):
+            draft.wait("limit" if run.barred else "children", None)
+    elif run.brood and brood_of(run).open:
+        draft.wait("children", None)
     else:
         _end(draft)
 
@@ -160,6 +174,7 @@ def leave_node(
     """Move what the run's row knows of its node into a step. A node that was never tried leaves none."""
     run = draft.run
     if run.node and run.node_started_ms is not None:
+        was = draft.steps.get(run.node) if status == "pending" else None
         draft.record(
             Step(
                 run=run.number,
@@ -174,8 +189,14 @@ def leave_node(
                 started_ms=run.node_started_ms,
                 ended_ms=None if status == "pending" else draft.now_ms,
                 worked_ms=run.worked_ms,
+                since_ms=was.since_ms if was else None,
+                until_ms=was.until_ms if was else None,
             )
         )
+    if run.brood and run.node and (brood := brood_of(run)).node == run.node:
+        # Only a retry of the node, after its failure, has a use for its items.
+        resumable = status in ("failed", "pending") and not draft.plan.node(run.node).optional
+        set_brood(run, brood, live=False) if resumable else drop_items(run)
     if run.errand and status != "succeeded":
         draft.dropped_errands.append(run.errand)
     run.node = run.node_started_ms = run.progress = run.errand = None
@@ -192,8 +213,9 @@ def _cancel(draft: Draft) -> None:
     run = draft.run
     abrupt = run.cancel == "without cleanup"
     cleaning = run.node is not None and draft.plan.node(run.node).on != "success"
-    if abrupt or not cleaning or run.reason == "recovery":
+    if abrupt or not cleaning or shown_reason(run) == "recovery":
         # A clean-up node that is stuck is given up; otherwise a cancel could never move the run.
+        draft.orders.append(Order("abort" if abrupt else "cancel"))
         leave_node(draft, "cancelled")
         draft.stop_waiting()
     run.ending, run.result, run.paused = "cancelled", None, False
@@ -208,20 +230,34 @@ def _cancel(draft: Draft) -> None:
 def _upgrade(draft: Draft, digest: str) -> None:
     run = draft.run
     old, new = draft.plan, draft.plans(digest)
-    if run.errand and run.node and old.agrees_through(new, run.node):
-        run.retries = run.interruptions = 0  # The errand stands, and an approval of it too.
+    brood, keep = brood_of(run), run.next_keeps
+    goes_on = brood.node if brood.node and old.leads_alike(new, brood.node, keep or bool(run.ending)) else None
+    if run.node and (run.node == goes_on or (run.errand and old.agrees_through(new, run.node))):
+        run.retries = run.interruptions = 0  # Its children go on. Or its errand stands, and an approval of it too.
     else:
         leave_node(draft, "pending")
     if not run.errand or run.reason in ("retry", "recovery", "version"):
         draft.stop_waiting()
     # A node has one errand in a generation, so one that may now ask for something else needs a new generation.
     tried = [id for id, step in draft.steps.items() if step.status == "pending" and id in old.positions]
-    afresh = any(old.node(id).kind != "code" and not old.agrees_through(new, id) for id in tried)
+    afresh = any(old.node(id).kind != "code" and not old.agrees_through(new, id) for id in tried if id != goes_on)
     run.cleaned |= run.ending is not None  # Its outputs are then the old code's, so a retry must start over.
     was, before = run.digest, draft.steps
-    rebuild(draft, new, "upgrade", keep=run.next_keeps, afresh=afresh)
+    rebuild(draft, new, "upgrade", keep=keep, afresh=afresh or brood.node != goes_on)
+    _carry_timers(draft, old, before)
+    if child := goes_on and new.node(goes_on).child:
+        set_brood(run, brood, started=0, keeps=keep)
+        draft.orders.append(Order("upgrade", child.digest, keep))
     run.next_digest, run.next_keeps = None, False
     draft.emit("run.upgraded", was=was, digest=digest, **fates(before, draft))
+
+
+def _carry_timers(draft: Draft, old: Plan, before: Mapping[str, Step]) -> None:
+    """Time that has passed still counts. When the timer ends is worked out anew, if the way to it has changed."""
+    for id, step in before.items():
+        if step.since_ms and id in draft.plan.positions and draft.plan.node(id).kind == old.node(id).kind:
+            until_ms = step.until_ms if old.agrees_through(draft.plan, id) else None
+            draft.record(step._replace(generation=draft.run.generation, until_ms=until_ms))
 
 
 def _next_node(draft: Draft) -> NodePlan | None:

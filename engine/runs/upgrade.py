@@ -34,8 +34,9 @@ def upgrade(draft: Draft, by: str, plan: Plan, keep: bool, input: Artifact | Non
 
 
 def to_be_reused(snapshot: Snapshot, draft: Draft, keep: bool) -> dict[str, bytes]:
-    """The run's input and, with `keep`, its outputs by node: what a new definition must be able to read."""
-    refs = {id: step.output for id, step in draft.steps.items() if keep and step.output}
+    """The run's input, its signals and, with `keep`, its outputs: what a new definition must be able to read."""
+    kept = {node.id for node in draft.plan.nodes if keep or node.kind == "signal"}
+    refs = {id: step.output for id, step in draft.steps.items() if id in kept and step.output}
     refs[REQUIREMENT] = draft.run.next_input or draft.run.input
     bodies = snapshot.bodies(refs.values())
     return {name: bodies[ref] for name, ref in refs.items() if Artifact.of(bodies.get(ref, b"")).ref == ref}
@@ -50,6 +51,8 @@ def check_fit(run_id: str, workflow: Workflow, stored: dict[str, bytes]) -> None
                 workflow.nodes[name].output.decode(body)
         except Unfit as unfit:
             what, hint = f"the output of node `{name}`", "Upgrade without `keep`, so that the node runs again."
+            if name != REQUIREMENT and workflow.nodes[name].executor.kind == "signal":
+                what, hint = f"the signal `{name}`", "Give new fields defaults, or the signal a new name."
             if name == REQUIREMENT:
                 what, hint = "the input", "Give the upgrade a new input, or give new fields defaults."
             raise bad_input(f"The new `{workflow.id}` cannot read {what} of run {run_id}: {unfit}.", hint) from None

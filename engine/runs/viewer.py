@@ -14,13 +14,15 @@ from ..definition.plan import RESULT, NodePlan
 from ..ledger.location import nearby
 from ..ledger.records import RunRow, Step
 from ..ledger.schema import artifacts
-from ..ledger.snapshot import BODY, Snapshot
+from ..ledger.snapshot import BODY, Snapshot, runs_by_number
 from ..ledger.sql import Param, Statement, among
 from ..limits import VALUE_BYTES_MAX
 from ..outcomes import Problem
+from . import kin, lanes
+from .brood import shown_reason
 from .definitions import Definitions, newest_definition
 from .leases import Workers
-from .spending import Account, Spent, accounts_of
+from .spending import WHOLE, Account, Spent, accounts_of
 from .state import NodeState, Progress, RunError, RunState, Usage
 
 BRIEF_BYTES_MAX = 16 * 1024
@@ -41,6 +43,7 @@ class Viewer:
         self._values: dict[str | None, Any] = {}
         self._damaged: dict[str | None, RunError] = {}
         self._accounts: dict[tuple[int, str], Account] = {}
+        self._ids: dict[int | None, str] = {}
         self._newest: dict[str, tuple[str, str | None]] = {}
 
     def states(self, runs: Sequence[RunRow]) -> list[RunState]:
@@ -49,7 +52,9 @@ class Viewer:
         for step in (step for each in steps.values() for step in each.values()):
             refs.update((step.output, *parse(step.evidence or "[]"), *_evidence(step.problem)))
         self.load([ref for ref in refs if ref])
-        spenders = [run.number for run in runs if self._definitions.plan(self._snapshot, run.digest).has_agents]
+        spenders = [run.number for run in runs if self._definitions.plan(self._snapshot, run.digest).may_spend]
+        parents = list({run.parent for run in runs if run.parent})
+        self._ids = {each.number: each.id for each in self._snapshot.runs(runs_by_number, parents)} if parents else {}
         self._accounts = accounts_of(self._snapshot, spenders)
         return [self._state(run, steps[run.number]) for run in runs]
 
@@ -59,7 +64,11 @@ class Viewer:
 
     def next(self, run: RunRow) -> str | None:
         """The command that moves the run, if it needs one or one would hasten it."""
-        return (words := self._next_words(run)) and self.command(words, run.workflow)
+        head = kin.head_of(self._snapshot, run) if run.ended_ms is None else run
+        words = self._next_words(waiter := kin.holding_up(self._snapshot, run), head)
+        if words == f"retry {waiter.id}" and waiter.reason == "recovery":
+            words = f"retry {run.id}"  # A parent's retry reaches every child that has stopped so.
+        return words and self.command(words, head.workflow)
 
     def command(self, words: str, workflow: str | None = None) -> str:
         """`{target}` in the words stands for the workflow's code."""
@@ -78,11 +87,22 @@ class Viewer:
         wanted = digest or self.newest(workflow)[0]
         return any(wanted in lease.digests for lease in self._workers.alive.values())
 
-    def _next_words(self, run: RunRow) -> str | None:
+    def _next_words(self, run: RunRow, head: RunRow) -> str | None:
+        """`head` is the run itself, or the highest that waits for it. A pause or an upgrade is of that one."""
         if run.ended_ms is not None:
             return None
         if run.status == "paused":
-            return f"task resume {run.task}" if run.task and not run.superseded else f"resume {run.id}"
+            return (
+                f"task resume {run.task}"
+                if run.task and not run.superseded
+                else f"resume {(head if head.paused else run).id}"
+            )
+        if run.reason == "signal":
+            return f"signal {run.id} {run.node} --input JSON"
+        if run.barred and (first := self._behind(run)):
+            return f"show {first.id}"
+        if run.reason in ("timer", "children", "limit") and self._workers.serve(run):
+            return None
         if not self._worker_gone(run) if run.worker else run.status == "queued" and self._workers.serve(run):
             return f"show {run.id}" if run.reason else None
         digest, _ = self.newest(run.workflow)
@@ -95,8 +115,12 @@ class Viewer:
         if run.reason == "drain" and not run.worker:
             return f"retry {run.id}"
         if digest != (run.next_digest or run.digest) and not self._workers.serve(run):
-            return f"upgrade {{target}} {f'--task {run.task}' if run.task else run.id}"
+            return f"upgrade {{target}} {f'--task {run.task}' if run.task else head.id}"
         return f"retry {run.id}" if run.reason in ("retry", "recovery") else "worker {target} --until-idle"
+
+    def _behind(self, run: RunRow) -> RunRow | None:
+        found = lanes.head(self._snapshot, run.lane) if run.barred else kin.holding_up(self._snapshot, run)
+        return None if found is None or found.number == run.number else found
 
     def _tended(self, run: RunRow, newest: str) -> bool:
         return self._workers.serve(run) or self._workers.serve(replace(run, digest=newest))
@@ -135,6 +159,9 @@ class Viewer:
         }
         error = self._error(run.problem or run.failure) or self._damaged.get(run.result)
         spent = [account.spent for node in plan.nodes if (account := self._accounts.get((run.number, node.id)))]
+        spent = [whole.spent] if (whole := self._accounts.get((run.number, WHOLE))) else spent
+        behind = self._behind(run)
+        waiter = run if run.barred else behind or run
         return RunState(
             id=run.id,
             workflow=run.workflow,
@@ -142,12 +169,15 @@ class Viewer:
             digest=run.digest,
             key=run.key,
             task_id=run.task,
+            parent_id=self._ids.get(run.parent),
             priority=run.priority,
+            lane=run.lane,
             status=run.status,
-            reason=run.reason if run.status == "waiting" else None,
+            reason=shown_reason(run) if run.status == "waiting" else None,
             next=self.next(run),
-            effect_id=run.errand,
-            question=error.message if error and run.reason == "input" else None,
+            behind=behind and behind.id,
+            effect_id=waiter.errand,
+            question=Problem.parse(waiter.problem).message if waiter.problem and waiter.reason == "input" else None,
             worker_gone=self._worker_gone(run),
             due_at=None if run.due_ms is None else moment(run.due_ms),
             requested=[name for name, asked in requests.items() if asked],

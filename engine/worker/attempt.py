@@ -22,12 +22,13 @@ from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Skipped, S
 from ..processes import Family
 from ..readback import Unfit
 from ..redaction import storable, summary, trace
+from ..runs.brood import brood_of
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
 from ..runs.families import enrol, strike_off
 from ..runs.given import JsonText, checked
 from ..runs.inputs import inputs, last_output
-from ..runs.transitions import stop_cause
+from ..runs.transitions import at_a_stop, stop_cause
 from ..supervisor import ProcessResult
 from .activity import Activity, Site
 from .context import Context
@@ -148,6 +149,12 @@ class Attempt(Activity):
 
         return self.site.ledger.writer.submit(apply, [self.run.number], patient=True, here=self.is_alone)
 
+    def deciding(self, decide: Callable[[Transaction, Draft], Outcome]) -> Deferred:
+        """An outcome that is worked out in the concluding commit, unless the attempt has been stopped or lost."""
+        return Deferred(
+            lambda tx, draft: (self.stopped(draft.run) or decide(tx, draft)) if self.holds(draft.run) else None
+        )
+
     def enrol(self, family: Family) -> None:
         self.commit(lambda draft, _: enrol(draft, family)).result()
 
@@ -182,9 +189,14 @@ class Attempt(Activity):
     async def _execute(self) -> Outcome | Deferred:
         if self._input_is_unchecked:
             await self._check_input()
-        if self.node.condition and not self.run.errand and not await self._call(self.node.condition):
+        if self.node.condition and not self._has_begun() and not await self._call(self.node.condition):
             return Skipped()
         return await self.node.executor.execute(self)
+
+    def _has_begun(self) -> bool:
+        """Whether the node has something under way, which its `when` can no longer skip."""
+        run, step = self.run, self.steps.get(self.node.id)
+        return bool(run.errand or brood_of(run).node == run.node or (step and step.until_ms))
 
     async def _call(self, wired: Wired) -> Any:
         arguments: dict[str, Any] = {CONTEXT: Context[Any](self)} if wired.wants_context else {}
@@ -261,7 +273,7 @@ class Attempt(Activity):
         return self.stop_at(problem)
 
     def stop_at(self, problem: Problem) -> Outcome:
-        return Failed(problem) if self.node.optional else Wait("recovery", problem)
+        return at_a_stop(self.run, self.plan, problem)
 
     def _drained(self) -> None:
         super()._drained()

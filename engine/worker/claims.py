@@ -1,17 +1,23 @@
-"""Choose which queued runs a worker takes next."""
+"""Choose which runs a worker takes next, within its slots and its nodes' limits."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from ..definition.limit import Limit
+from ..definition.node import Node
 from ..ledger.records import RunRow
 from ..ledger.schema import runs
 from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
+from ..runs.definitions import Definitions
+from ..runs.draft import Draft
 from ..runs.leases import Lease
-from .upkeep import QUEUED
+from .rations import Ration, park, parked
+from .upkeep import OPEN, QUEUED
 
 if TYPE_CHECKING:
     from .attempt import Attempt
@@ -25,35 +31,128 @@ undrained: dict[str, "Attempt"] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=undrained.clear)
 
-
-def choose(tx: Transaction, lease: Lease, queued: set[str], busy: Sequence[RunRow], slots: int) -> list[RunRow]:
-    """Up to `slots` runs, locked, by priority and then by age. Digests found to have no more leave `queued`."""
-    barred = {run.id for run in busy}
-    barred.update(id for id, attempt in undrained.copy().items() if attempt.execution.may_be_running)
-    found: list[RunRow] = []
-    if lease.only_runs is not None:
-        rows = (tx.run(number) for number in lease.only_runs)
-        found = [run for run in rows if run.status == "queued" and lease.covers(run) and run.id not in barred]
-    suspect = any(run.interruptions >= SUSPECT_INTERRUPTIONS for run in busy)
-    for digest in sorted(queued) if lease.only_runs is None else ():
-        interruptions_max = SUSPECT_INTERRUPTIONS - 1 if suspect else 2**30
-        found += tx.locked(_next, digest, interruptions_max, list(barred), slots)
-    chosen: list[RunRow] = []
-    for run in sorted(found, key=lambda run: (-run.priority, run.number))[:slots]:
-        if not (suspect and run.interruptions >= SUSPECT_INTERRUPTIONS):
-            suspect |= run.interruptions >= SUSPECT_INTERRUPTIONS
-            chosen.append(run)
-    if len(found) < slots and not suspect:
-        queued.clear()
-    return chosen
+Place = tuple[str, str]
+"""A digest, and a node of it."""
 
 
-@Statement
-def _next(digest: Param, interruptions_max: Param, barred: Param, limit: Param) -> sa.ClauseElement:
+class Claims:
+    """One commit's. `begin` is given each run that is taken."""
+
+    def __init__(
+        self,
+        tx: Transaction,
+        held: Definitions,
+        lease: Lease,
+        busy: Sequence[RunRow],
+        slots: int,
+        begin: Callable[[Draft], None],
+    ) -> None:
+        self.slots = slots
+        self.due_ms = math.inf
+        """When a rate next lets a parked run start."""
+        self.parked: set[Place] = set()
+        """Where it has parked runs."""
+        self._tx = tx
+        self._held = held
+        self._lease = lease
+        self._begin = begin
+        self._only = None if lease.only_runs is None else list(lease.only_runs)
+        self._barred = {run.id for run in busy}
+        self._barred.update(id for id, attempt in undrained.copy().items() if attempt.execution.may_be_running)
+        self._suspect = any(run.interruptions >= SUSPECT_INTERRUPTIONS for run in busy)
+        self._rations: dict[Limit, Ration] = {}
+
+    def take_parked(self, places: set[Place]) -> None:
+        """Before any queued run, so that none overtakes them. Places found to have no more leave `places`."""
+        found: list[RunRow] = []
+        for place in sorted(places, key=lambda place: getattr(self._node(*place).limit, "name", "")):
+            ration = self._ration(self._node(*place))
+            if most := int(min(self.slots, ration.room if ration else math.inf)):
+                found += (more := parked(self._tx, *place, most, self._only))
+                places -= set() if more else {place}
+        self._take([run for run in found if run.id not in self._barred])
+        for ration in filter(None, (self._ration(self._node(*place)) for place in places)):
+            self._plan_for(ration)
+
+    def take_queued(self, queued: set[str]) -> None:
+        """By priority, and then by age. Digests found to have no more leave `queued`."""
+        tx, slots, barred = self._tx, self.slots, list(self._barred)
+        interruptions_max = SUSPECT_INTERRUPTIONS - 1 if self._suspect else 2**30
+        found: list[RunRow] = []
+        for statement in (_next_of, _next_beneath) if self._only is not None else ():
+            found += tx.locked(statement, self._only, list(queued), interruptions_max, barred, slots)
+        for digest in sorted(queued) if self._only is None else ():
+            found += tx.locked(_next, digest, interruptions_max, barred, slots)
+        self._take(found)
+        if len(found) < slots and not self._suspect:
+            queued.clear()
+
+    def _take(self, found: list[RunRow]) -> None:
+        tx = self._tx
+        chosen = sorted(found, key=lambda run: (-run.priority, run.number))[: self.slots]
+        steps = tx.steps(run for run in chosen if run.revision > 1 or run.family)
+        for run in chosen:
+            if self._suspect and run.interruptions >= SUSPECT_INTERRUPTIONS:
+                continue
+            draft = self._held.draft(tx, run, steps.get(run.number, {}))
+            ration = self._ration(node := self._node(run.digest, run.node or ""))
+            if ration and ration.room < 1:
+                if node.limit and run.ration is None:
+                    park(draft, node.limit)
+                    self._held.save(tx, draft)
+                    self.parked.add((run.digest, node.id))
+                    self._plan_for(ration)
+                continue
+            draft.stop_waiting()
+            if ration:
+                ration.hold(draft)
+                if not node.executor.rations_itself:
+                    ration.spend()
+            self._suspect |= run.interruptions >= SUSPECT_INTERRUPTIONS
+            self.slots -= 1
+            self._barred.add(run.id)
+            self._begin(draft)
+            self._held.save(tx, draft)
+
+    def _node(self, digest: str, id: str) -> Node[object]:
+        return self._held.held[digest].planned(id)
+
+    def _ration(self, node: Node[object]) -> Ration | None:
+        if node.limit and node.limit not in self._rations:
+            self._rations = {limit: each for limit, each in self._rations.items() if limit.name != node.limit.name}
+            self._rations[node.limit] = Ration(self._tx, node.limit)
+        return node.limit and self._rations[node.limit]
+
+    def _plan_for(self, ration: Ration) -> None:
+        if ration.due_ms > self._tx.now_ms:
+            self.due_ms = min(self.due_ms, ration.due_ms)
+
+
+def _first(interruptions_max: Param, barred: Param, limit: Param, *which: sa.ColumnElement[bool]) -> sa.ClauseElement:
     return (
         sa.select(runs)
-        .where(runs.c.digest == digest, QUEUED, runs.c.interruptions <= interruptions_max, ~among(runs.c.id, barred))
+        .where(*which, runs.c.interruptions <= interruptions_max, ~among(runs.c.id, barred))
         .order_by(runs.c.priority.desc(), runs.c.number)
         .limit(limit)
         .with_for_update(skip_locked=True)
     )
+
+
+@Statement
+def _next(digest: Param, interruptions_max: Param, barred: Param, limit: Param) -> sa.ClauseElement:
+    return _first(interruptions_max, barred, limit, runs.c.digest == digest, QUEUED)
+
+
+# Concatenating hides the indexes that hold everybody's runs from the planner.
+@Statement
+def _next_of(numbers: Param, digests: Param, interruptions_max: Param, barred: Param, limit: Param) -> sa.ClauseElement:
+    which = among(runs.c.number, numbers), runs.c.status + "" == "queued", among(runs.c.digest + "", digests)
+    return _first(interruptions_max, barred, limit, *which)
+
+
+@Statement
+def _next_beneath(
+    roots: Param, digests: Param, interruptions_max: Param, barred: Param, limit: Param
+) -> sa.ClauseElement:
+    which = among(runs.c.root, roots), OPEN, runs.c.status == "queued", among(runs.c.digest + "", digests)
+    return _first(interruptions_max, barred, limit, *which)

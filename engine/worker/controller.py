@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ..ledger.records import RunRow
 from ..ledger.transaction import Transaction
@@ -21,13 +22,17 @@ from ..runs.leases import Lease, give_up
 from ..runs.transitions import begin, conclude, drained
 from .activity import Site
 from .attempt import Attempt
-from .claims import choose, undrained
+from .claims import Claims, Place, undrained
 from .upkeep import Survey, Upkeep, is_going_on
 from .watch import DRAIN_NOTICE_SECONDS, steer, watch
 
 LOOK_SECONDS = 0.5
 HAND_OVER_SECONDS = 3.0
 RENEWALS_PER_LEASE = 6
+
+
+if TYPE_CHECKING:
+    from .timetable import Timetable
 
 
 @dataclass
@@ -39,6 +44,11 @@ class Round:
     lease: Lease | None = None
     survey: Survey | None = None
     queued: set[str] = field(default_factory=set[str])
+    parked: set[Place] = field(default_factory=set[Place])
+    crowded: bool = False
+    """Parked runs may have room in their limits, and lack only a slot."""
+    due_ms: float = math.inf
+    more: bool = False
 
 
 class Controller:
@@ -60,7 +70,8 @@ class Controller:
         self._drained: deque[Attempt] = deque()
         self._round = Round([])
         self._lease = Lease(self.id, self._process, {}, None, 0)
-        self._queued: set[str] = set()
+        self._last = Round([])
+        self.timetable: Timetable | None = None
         self._ending_leftovers: set[int] = set()
         self._look_at = self._renew_at = 0.0
         self._noticed = self._left = False
@@ -70,16 +81,25 @@ class Controller:
     def _stopping(self) -> bool:
         return self._site.stopping.is_set()
 
+    @property
+    def is_firing(self) -> bool:
+        return bool(self.timetable and self.timetable.firing)
+
     def idle_seconds(self) -> float:
         if self._left:
             return math.inf
-        return 0 if self._drained or self._noticed else min(self._look_at, self._renew_at) - self._site.now()
+        return (
+            0
+            if self._drained or self._noticed or self._last.more
+            else min(self._look_at, self._renew_at) - self._site.now()
+        )
 
     def notice(self) -> None:
         self._noticed = True
 
     def runs(self) -> list[RunRow]:
-        self._round = Round([self._drained[n] for n in range(len(self._drained))], queued=set(self._queued))
+        ended, last = [self._drained[n] for n in range(len(self._drained))], self._last
+        self._round = Round(ended, queued=set(last.queued), parked=set(last.parked), crowded=last.crowded)
         return [attempt.last_seen for attempt in self._round.ended]
 
     def work(self, tx: Transaction) -> None:
@@ -100,13 +120,20 @@ class Controller:
             settled = {attempt.run.number for attempt in (*round.ended, *round.begun)}
             watch(tx, self._site, lease, settled, stopping=self._stopping)
             round.survey = Survey() if self._stopping else Upkeep(tx, self._held, lease).run()
-            round.queued = set(round.survey.queued)
+            round.queued, round.parked = set(round.survey.queued), set(round.survey.parked)
             if not self._stopping:
                 self._held.follower.look(tx)
-        tx.catch_up()  # So that the runs which tasks start are claimed in this commit.
-        round.queued.update(run.digest for run in tx.saved.values() if run.status == "queued" and lease.covers(run))
-        if round.queued and not self._stopping:
-            self._claim(tx, lease)
+                if self.timetable:
+                    self.timetable.look(tx)
+        tx.catch_up()  # So that the runs which tasks and parents start are claimed in this commit.
+        for run in tx.saved.values():
+            if run.status == "queued" and lease.covers(run):
+                round.queued.add(run.digest)
+            elif run.ration and not run.worker and lease.covers(run):
+                round.parked.add((run.digest, run.node or ""))
+        unpark = bool(round.parked) and bool(round.survey or round.crowded or tx.rations_changed)
+        if (round.queued or unpark) and not self._stopping:
+            self._claim(tx, lease, unpark)
         self._load_inputs(tx)
         tx.after.append(lambda: self._committed(round, tx, now))
 
@@ -125,7 +152,7 @@ class Controller:
         if self.active:
             return False
         await self.look()
-        if self.active or self._ending_leftovers or self._cut_short:
+        if self.active or self._ending_leftovers or self._cut_short or self.is_firing:
             return False
         held = self._held
         return not await self._ledger.read(
@@ -192,24 +219,34 @@ class Controller:
             tx.after.append(lambda: _report(attempt.run, outcome))
         # A run keeps its slot from one node to the next.
         going_on = not isinstance(outcome, Interrupted) and not self._stopping and draft.run.digest in self._held.held
-        if draft.run.status == "queued" and going_on:
+        if draft.run.status == "queued" and going_on and not self._is_limited(draft.run):
             self._begin(draft, attempt.bodies | dict(draft.artifacts))
         self._held.save(tx, draft)
+
+    def _is_limited(self, run: RunRow) -> bool:
+        return self._held.held[run.digest].planned(run.node or "").limit is not None
 
     def _begin(self, draft: Draft, bodies: dict[str, bytes]) -> None:
         begin(draft, self.id)
         self._round.begun.append(Attempt(self._site, draft, bodies, self._on_drained))
 
-    def _claim(self, tx: Transaction, lease: Lease) -> None:
+    def _claim(self, tx: Transaction, lease: Lease, unpark: bool) -> None:
         round = self._round
         ended = set(round.ended)
         busy = [attempt.run for attempt in (*self.active.values(), *round.begun) if attempt not in ended]
-        if len(busy) < self._concurrency:
-            chosen = choose(tx, lease, round.queued, busy, self._concurrency - len(busy))
-            steps = tx.steps(run for run in chosen if run.revision > 1)
-            for run in chosen:
-                self._begin(draft := self._held.draft(tx, run, steps.get(run.number, {})), {})
-                self._held.save(tx, draft)
+        slots = self._concurrency - len(busy)
+        round.crowded |= unpark and slots <= 0
+        if slots <= 0:
+            return
+        claims = Claims(tx, self._held, lease, busy, slots, lambda draft: self._begin(draft, {}))
+        if unpark:
+            claims.take_parked(round.parked)
+            round.crowded = not claims.slots
+        if round.queued and claims.slots:
+            claims.take_queued(round.queued)
+        round.parked |= claims.parked
+        round.due_ms = claims.due_ms
+        round.more = bool(claims.parked and round.queued)  # Those that it parked have left their slots free.
 
     def _load_inputs(self, tx: Transaction) -> None:
         begun = self._round.begun
@@ -223,7 +260,7 @@ class Controller:
         for attempt in round.ended:
             self._drained.popleft()
             del self.active[attempt.run.number]
-        self._queued = round.queued
+        self._last = Round([], queued=round.queued, parked=round.parked, crowded=round.crowded, more=round.more)
         if round.lease:
             self._lease, self._renew_at = round.lease, began + self._lease_seconds / RENEWALS_PER_LEASE
         if round.survey:
@@ -242,12 +279,15 @@ class Controller:
             attempt.launch()
         for attempt in self.active.values() if round.survey else round.begun:
             self._plan_look(attempt)
+        self.due_ms = min(
+            self.due_ms, round.due_ms, self.timetable.due_ms if self.timetable and not self._stopping else math.inf
+        )
         self._look_at = min(self._look_at, began + (self.due_ms - tx.now_ms) / 1000)
         if self._stopping and not self.active:
             self._quiet.set()
 
     def _tends(self, run: RunRow) -> bool:
-        return self.only_runs is None or run.number in self.only_runs
+        return self.only_runs is None or (run.root or run.number) in self.only_runs
 
     def _plan_look(self, attempt: Attempt) -> None:
         if not attempt.over and (not attempt.halted or attempt.execution.protected):
@@ -278,9 +318,8 @@ class Controller:
 
 
 def _report(run: RunRow, outcome: Outcome) -> None:
-    if isinstance(outcome, Failed | Wait):
+    if isinstance(outcome, Failed | Wait) and (problem := outcome.problem):
         log = logger(run=run.id, workflow=run.workflow, node=run.node, attempt=run.attempts)
-        problem = outcome.problem
         if isinstance(outcome, Failed):
             log.warning("node failed", code=problem.code, error=problem.message)
         elif outcome.reason == "retry":

@@ -8,15 +8,18 @@ import sqlalchemy as sa
 
 from ..ledger.records import RunRow
 from ..ledger.schema import definitions, runs
-from ..ledger.snapshot import Snapshot, runs_by_number
+from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem
 from ..runs.definitions import Definitions
 from ..runs.leases import Lease, Workers
 from ..runs.transitions import proceed
+from .rations import PARKED, parked_nodes
 
 ROUND_MAX = 500
+SOON_MS = 60_000
+"""A worker that exits when idle stays for a timer that is due within this."""
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Survey:
 
     queued: set[str] = field(default_factory=set[str])
     """The held digests that have queued runs."""
+    parked: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
+    """The held digests and nodes at which runs wait for a limit."""
     due_ms: float = math.inf
     """When the next round is needed."""
     leftovers: list[RunRow] = field(default_factory=list[RunRow])
@@ -48,8 +53,7 @@ class Upkeep:
         tx, only = self._tx, self._lease.only_runs
         self._workers.bury(tx)
         if only is not None:
-            tx.lock(only)
-            self._tend([tx.run(number) for number in only])
+            self._tend_only(list(only))
             return self._survey
         self._tend(tx.locked(_orphans, list(self._workers.alive), list(self._newest)))
         for found in self._waiting():
@@ -59,11 +63,20 @@ class Upkeep:
                 self._survey.due_ms, self._survey.more = tx.now_ms, True
         return self._survey
 
+    def _tend_only(self, roots: list[int]) -> None:
+        tx, survey = self._tx, self._survey
+        self._tend(tx.locked(_needy, roots, list(self._workers.alive), tx.now_ms))
+        for digest, node, queued, due_ms, is_parked in tx.rows(_overview_of, roots, tx.now_ms):
+            survey.due_ms = min(survey.due_ms, math.inf if due_ms is None else due_ms)
+            if digest in self._lease.digests:
+                survey.queued.update([digest] if queued else [])
+                survey.parked.update([(digest, node)] if is_parked else [])
+
     def _waiting(self) -> Iterator[list[RunRow]]:
         tx, survey = self._tx, self._survey
         served = {digest for each in self._workers.alive.values() if each.only_runs is None for digest in each.digests}
         private = [number for each in self._workers.alive.values() for number in each.only_runs or ()]
-        for digest, queued, due_ms, stranded, draining in tx.rows(_overview, list(self._newest)):
+        for digest, queued, due_ms, stranded, draining, is_parked in tx.rows(_overview, list(self._newest)):
             if due_ms is not None and due_ms <= tx.now_ms:
                 yield tx.locked(_due, digest, tx.now_ms)
                 (due_ms,) = tx.column(_next_due, digest, tx.now_ms)
@@ -72,10 +85,12 @@ class Upkeep:
                 yield tx.locked(_waiting_for, digest, "drain")
             if digest in self._lease.digests:
                 survey.queued.update([digest] if queued else [])
+                survey.parked.update((digest, node) for node in (parked_nodes(tx, digest) if is_parked else ()))
                 if stranded:
                     yield tx.locked(_waiting_for, digest, "version")
-            elif queued and digest not in served:
-                yield tx.locked(_queued_except, digest, private)
+            elif digest not in served:
+                yield tx.locked(_queued_except, digest, private) if queued else []
+                yield tx.locked(_parked_except, digest, private) if is_parked else []
 
     def _tend(self, found: Collection[RunRow]) -> None:
         tx = self._tx
@@ -92,6 +107,7 @@ class Upkeep:
                 draft.stop_waiting()
                 proceed(draft)
             if self._is_stranded(draft.run):
+                draft.stop_waiting()
                 draft.wait("version", self._unavailable(draft.run))
             if draft.run != run:
                 self._held.save(tx, draft)
@@ -111,31 +127,31 @@ class Upkeep:
         return run.status == "waiting" and (due or (run.reason == "version" and self._lease.covers(run)))
 
     def _is_stranded(self, run: RunRow) -> bool:
-        return run.status == "queued" and run.digest not in self._held.held and not self._workers.serve(run)
+        is_ready = run.status == "queued" or (run.ration is not None and run.worker is None)
+        return is_ready and run.digest not in self._held.held and not self._workers.serve(run)
 
     def _unavailable(self, run: RunRow) -> Problem:
-        old, new = self._held.plan(self._tx, run.digest), self._newest[run.workflow].plan
-        return Problem(
-            "WORKFLOW_VERSION_UNAVAILABLE",
-            f"No worker holds this run's definition of `{run.workflow}` ({old.digest[:12]}). "
-            f"In the one at hand ({new.digest[:12]}), {old.differences(new)}.",
-        )
+        old, new = self._held.plan(self._tx, run.digest), self._newest.get(run.workflow)
+        message = f"No worker holds this run's definition of `{run.workflow}` ({old.digest[:12]})."
+        message += f" In the one at hand ({new.digest[:12]}), {old.differences(new.plan)}." if new else ""
+        return Problem("WORKFLOW_VERSION_UNAVAILABLE", message)
 
 
 def is_going_on(snapshot: Snapshot, held: Definitions, lease: Lease) -> bool:
     """Whether a run that this worker could execute is queued or running anywhere, or will be with nobody's help."""
-    if lease.only_runs is None:
-        return bool(snapshot.rows(_moving, list(lease.digests)) or snapshot.rows(_timed, list(held.newest_held())))
-    found = snapshot.runs(runs_by_number, list(lease.only_runs))
-    return any(
-        run.status in ("queued", "running") or (run.status == "waiting" and run.due_ms and not run.for_person)
-        for run in found
-    )
+    soon_ms = snapshot.now_ms + SOON_MS
+    if lease.only_runs is not None:
+        return bool(snapshot.rows(_going_on_of, list(lease.only_runs), soon_ms))
+    moving = snapshot.column(_moving, list(lease.digests))[0]
+    return bool(moving or snapshot.rows(_timed, list(held.newest_held()), soon_ms))
 
 
 # Each condition repeats its partial index's own, which is how both planners know that the index applies.
-QUEUED = runs.c.ended_ms.is_(None) & (runs.c.status == "queued")
+OPEN = runs.c.ended_ms.is_(None)
+QUEUED = OPEN & (runs.c.status == "queued")
 _WAITING = runs.c.status == "waiting"
+_ROOT = sa.func.coalesce(runs.c.root, runs.c.number)
+_UNTAKEN = (runs.c.status + "" == "queued") | ((runs.c.ration + "" > "") & (runs.c.status + "" == "waiting"))
 _TIMED = _WAITING & runs.c.due_ms.is_not(None)
 
 
@@ -152,19 +168,21 @@ def _overview(workflows: Param) -> sa.ClauseElement:
         sa.select(sa.func.min(runs.c.due_ms)).where(its, _TIMED).scalar_subquery(),
         sa.exists().where(its, _WAITING, runs.c.reason == "version"),
         sa.exists().where(its, _WAITING, runs.c.reason == "drain"),
+        sa.exists().where(its, PARKED),
     ).where(among(definitions.c.workflow, workflows))
 
 
 @Statement
 def _moving(digests: Param) -> sa.ClauseElement:
-    moving = runs.c.ended_ms.is_(None) & (runs.c.status.in_(["queued", "running"]))
-    return sa.select(runs.c.number).where(among(runs.c.digest, digests), moving).limit(1)
+    its = among(runs.c.digest, digests)
+    moving = sa.exists().where(its, OPEN, runs.c.status.in_(["queued", "running"]))
+    return sa.select(moving | sa.exists().where(its, PARKED))
 
 
 @Statement
-def _timed(workflows: Param) -> sa.ClauseElement:
+def _timed(workflows: Param, soon_ms: Param) -> sa.ClauseElement:
     versions = sa.select(definitions.c.digest).where(among(definitions.c.workflow, workflows))
-    return sa.select(runs.c.number).where(runs.c.digest.in_(versions), _TIMED, ~runs.c.for_person).limit(1)
+    return sa.select(runs.c.number).where(runs.c.digest.in_(versions), _TIMED, _by_itself(soon_ms)).limit(1)
 
 
 @Statement
@@ -192,4 +210,47 @@ def _waiting_for(digest: Param, reason: Param) -> sa.ClauseElement:
 
 @Statement
 def _queued_except(digest: Param, numbers: Param) -> sa.ClauseElement:
-    return _some(runs.c.digest == digest, QUEUED, ~among(runs.c.number, numbers))
+    return _some(runs.c.digest == digest, QUEUED, ~among(_ROOT, numbers))
+
+
+@Statement
+def _parked_except(digest: Param, numbers: Param) -> sa.ClauseElement:
+    return _some(runs.c.digest == digest, PARKED, ~among(_ROOT, numbers))
+
+
+def _trees(roots: Param) -> sa.ColumnElement[bool]:
+    """The open runs of these roots' trees. Conditions beside it concatenate, so that no planner starts from them."""
+    beneath = runs.alias("beneath")
+    numbers = sa.union_all(
+        sa.select(beneath.c.number).where(among(beneath.c.number, roots)),
+        sa.select(beneath.c.number).where(among(beneath.c.root, roots), beneath.c.ended_ms.is_(None)),
+    )
+    return runs.c.number.in_(numbers)
+
+
+@Statement
+def _needy(roots: Param, alive: Param, now_ms: Param) -> sa.ClauseElement:
+    lost = ~among(runs.c.worker + "", alive) & (runs.c.worker + "" > "")
+    needy = lost | (runs.c.due_ms + 0 <= now_ms) | (runs.c.reason + "").in_(["version", "drain"]) | _UNTAKEN
+    return sa.select(runs).where(_trees(roots), needy).with_for_update(skip_locked=True)
+
+
+@Statement
+def _overview_of(roots: Param, now_ms: Param) -> sa.ClauseElement:
+    def count(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
+        return sa.func.count(sa.case((condition, 1)))
+
+    due_ms = sa.func.min(sa.case((_WAITING & (runs.c.due_ms > now_ms), runs.c.due_ms)))
+    chosen = sa.select(runs.c.digest, runs.c.node, count(runs.c.status == "queued"), due_ms, count(PARKED))
+    return chosen.where(_trees(roots)).group_by(runs.c.digest, runs.c.node)
+
+
+@Statement
+def _going_on_of(roots: Param, soon_ms: Param) -> sa.ClauseElement:
+    moving = _UNTAKEN | (runs.c.status + "" == "running") | ((runs.c.status + "" == "waiting") & _by_itself(soon_ms))
+    return sa.select(runs.c.number).where(_trees(roots), moving).limit(1)
+
+
+def _by_itself(soon_ms: Param) -> sa.ColumnElement[bool]:
+    distant = (runs.c.reason + "").in_(["timer", "children"]) & (runs.c.due_ms + 0 > soon_ms)
+    return (runs.c.due_ms + 0 > 0) & ~runs.c.for_person & ~distant

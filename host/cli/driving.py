@@ -55,7 +55,7 @@ class Foreground:
         for teller in tellers:
             await teller.tell(follow=False, aloud=False)
         if controller := (await self.host.assembly()).controller:
-            controller.only_runs = frozenset(run.number for run in runs)
+            controller.only_runs = frozenset(run.root for run in runs)
             await controller.look()
         await self.until_signal(self._see_through(runs, tellers))
         return [await run.state() for run in runs]

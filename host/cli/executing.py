@@ -6,7 +6,7 @@ from typing import Annotated
 from ...engine.errors import bad_input
 from ...engine.limits import CONCURRENCY_MAX, checked_int
 from ...engine.log import logger
-from ...engine.runs.catalog import Start
+from ...engine.runs.starting import Start
 from .driving import Foreground
 from .loading import load, only_workflow
 from .options import COMMON, INPUT, Allowed, Common, Target, read_input

@@ -32,16 +32,23 @@ def load(target: str, ledger: str | None) -> Host:
         needs_name = _host_of(getattr(module, name, None)) or (listed and any(each not in listed for each in workflows))
         label = f"{target_of(vars(module)) or place}{f':{name}' if needs_name else ''}"
     host.definitions.held, host.definitions.target = {}, label
-    for workflow in (*workflows, *filter(None, [host.settings.on_ask])):
+    host.settings.schedules = [each for each in host.settings.schedules if each.workflow in workflows]
+    for workflow in (*workflows, *host.settings.own_workflows):
         host.definitions.hold(workflow)
+    host.settings.targeted = [workflow.id for workflow in workflows]
     if ledger is not None:
         host.settings.ledger = ledger
     return host
 
 
 def only_workflow(host: Host, target: str) -> Workflow:
-    held = host.definitions.newest_held().values()
-    first, *others = [workflow for workflow in held if workflow is not host.settings.on_ask] or held
+    """The one that the target names or, of those that it has, the one that works for no other."""
+    held = host.definitions.newest_held()
+    chosen = [held[id] for id in dict.fromkeys(host.settings.targeted)]
+    serving = {each.id for workflow in chosen for each in workflow.children} | {
+        getattr(host.settings.on_ask, "id", None)
+    }
+    first, *others = [workflow for workflow in chosen if workflow.id not in serving] or chosen
     if others:
         ids = ", ".join(workflow.id for workflow in (first, *others))
         raise RemitError("E_TARGET", f"{target} has several workflows: {ids}.", f"Name one: {target}:{first.id}")

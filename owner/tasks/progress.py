@@ -5,7 +5,8 @@ from functools import partial
 
 from ...engine.ledger.records import RunRow
 from ...engine.outcomes import Problem
-from ...engine.runs.catalog import start_for_task
+from ...engine.runs.brood import shown_reason
+from ...engine.runs.starting import start_for_task
 from ..given import NewFact
 from . import minutes, reviews
 from .admission import admit, go_again
@@ -63,7 +64,7 @@ def _step(case: Case) -> Standing | None:
 
 
 def _behind(run: RunRow) -> Standing:
-    return Standing("paused" if run.status == "paused" else run.reason if run.for_person else None, run.number)
+    return Standing("paused" if run.status == "paused" else shown_reason(run) if run.for_person else None, run.number)
 
 
 def _has_stopped(case: Case, stage: StageRecord, run: RunRow) -> bool:
@@ -71,7 +72,7 @@ def _has_stopped(case: Case, stage: StageRecord, run: RunRow) -> bool:
     stage.digest = run.digest
     if run.status == "paused":
         return False
-    stopped = run.ended_ms is not None or run.reason == "recovery"
+    stopped = run.ended_ms is not None or shown_reason(run) == "recovery"
     stop = f"{run.generation} {run.status} {run.node} {run.attempts} {run.ended_ms}" if stopped else None
     if stage.stop and stop != stage.stop:
         go_again(case, stage, "Its run has been moved by a command.")

@@ -12,8 +12,9 @@ from ...engine.outcomes import Problem
 from ...engine.readback import Unfit
 from ...engine.redaction import storable
 from ...engine.runs import commands
-from ...engine.runs.catalog import start_for_task
+from ...engine.runs.brood import shown_reason
 from ...engine.runs.definitions import newest_definition
+from ...engine.runs.starting import start_for_task
 from .case import Case
 from .decisions import Decision, Proposal
 from .viewer import TaskViewer
@@ -38,7 +39,7 @@ def consult(case: Case, admit: Callable[[Proposal, str], None]) -> RunRow | None
         _collect(case, run, admit)
     elif run.reason == "version" and run.digest != newest:
         drop(case, cleanup=False)
-    elif run.ended_ms is not None or run.reason == "recovery":
+    elif run.ended_ms is not None or shown_reason(run) == "recovery":
         problem = run.problem or run.failure
         cause = Problem.parse(problem).message if problem else "it was cancelled"
         drop(case)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
-from ...delivery import Effect, store
+from ...delivery import Effect, pool, store
 from ...delivery.keeper import Keeper
 from ...engine import Node, RemitError, RunError, Workflow
 from ...engine.artifacts import canonical, parse
@@ -124,9 +124,9 @@ class StageView:
 
     @property
     def effects(self) -> list[Effect]:
-        """Those of this generation, with those whose receipts its nodes have taken over. Oldest first."""
+        """Those that this generation and its children have made, or whose receipts they hold. Oldest first."""
         run, port_of = self._run, self._sight.keeper.port_of
-        return self._sight.read(lambda at: store.views(at, store.in_force(at, run, self._steps), port_of))
+        return self._sight.read(lambda at: store.views(at, pool.in_force(at, run, self._steps), port_of))
 
     @cached_property
     def task(self) -> TaskView:

@@ -1,0 +1,156 @@
+"""Start runs."""
+
+import base64
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from ..artifacts import Artifact
+from ..budget import Budget
+from ..definition.workflow import Workflow
+from ..errors import RemitError, bad_input
+from ..ledger.records import RunRow, Step
+from ..ledger.schema import definitions, runs
+from ..ledger.snapshot import Snapshot
+from ..ledger.sql import Param, Statement, among
+from ..ledger.transaction import Transaction
+from ..limits import checked_int, checked_label
+from .given import as_given, checked
+from .spending import set_budget
+from .transitions import proceed
+
+if TYPE_CHECKING:
+    from .definitions import Definitions
+
+PRIORITY_MAX = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """A checked request to start a run."""
+
+    workflow: Workflow
+    input: Artifact
+    given: str | None
+    key: str | None
+    priority: int
+    lane: str | None
+    budget: Budget | None
+    adopt: bool
+    """With no key, take an unfinished run of this workflow and input instead of starting another."""
+
+    @classmethod
+    def of(
+        cls,
+        workflow: Workflow,
+        input: object,
+        key: str | None,
+        priority: int = 0,
+        lane: str | None = None,
+        budget: Budget | None = None,
+        *,
+        adopt: bool = False,
+        what: str | None = None,
+    ) -> "Start":
+        """`what` names the input in a refusal."""
+        key = None if key is None else checked_label("a key", key)
+        lane = None if lane is None else checked_label("a lane", lane)
+        priority = checked_int("A priority", priority, -PRIORITY_MAX, PRIORITY_MAX)
+        if not isinstance(budget, Budget | None):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise bad_input(f"`budget` cannot be {budget!r:.80}.", "Give one like `Budget(steps=100)`.")
+        stored = checked(what or f"The input of `{workflow.id}`", workflow.input, input)
+        return cls(workflow, stored, as_given(workflow.input, input, stored), key, priority, lane, budget, adopt)
+
+    def apply(self, held: "Definitions", tx: Transaction) -> tuple[RunRow, bool]:
+        """The run, and whether it is new."""
+        return start_all(held, [self], tx)[0]
+
+    def check_key(self, run: RunRow) -> None:
+        if {self.input.ref, self.given}.isdisjoint({run.first_input, run.input, run.given, run.next_input} - {None}):
+            message = f"The key {self.key!r} of `{run.workflow}` is that of run {run.id}, with another input."
+            hint = f"Use another key, or replace that run's input: remit change-input {run.id} --input …"
+            raise RemitError("E_KEY_CONFLICT", message, hint)
+
+
+def start_all(held: "Definitions", starts: Sequence[Start], tx: Transaction) -> list[tuple[RunRow, bool]]:
+    """All or none, of one workflow. Gives each run, and whether it is new."""
+    held.hold(workflow := starts[0].workflow, tx)
+    keyed = by_keys(tx, workflow.id, (start.key for start in starts))
+    for start in (start for start in starts if start.key in keyed):
+        start.check_key(keyed[start.key])
+    held.register(tx)
+    started: list[tuple[RunRow, bool]] = []
+    for start in starts:
+        ref, given = start.input.ref, start.given or start.input.ref
+        if run := keyed.get(start.key):
+            start.check_key(run)
+        elif start.key is None and start.adopt:
+            run = next(iter(tx.runs(_unfinished, workflow.id, ref, given)), None)
+        if is_new := run is None:
+            options = {"key": start.key, "priority": start.priority, "lane": start.lane, "given": start.given}
+            run = new_run(tx, workflow.id, workflow.digest, tx.store(start.input), **options)
+            run = begin_run(tx, held, run, budget=start.budget)
+            keyed.update({start.key: run} if start.key else {})
+        started.append((run, is_new))
+    return started
+
+
+def start_for_task(tx: Transaction, held: "Definitions", task: int, digest: str, input: str) -> RunRow:
+    """Start a run of a definition that the ledger knows, on an input that it has stored."""
+    return begin_run(tx, held, new_run(tx, held.plan(tx, digest).workflow, digest, input, task=task))
+
+
+def new_run(
+    tx: Transaction, workflow: str, digest: str, input: str, key: Any = None, priority: Any = 0, **fields: Any
+) -> RunRow:
+    first = fields.get("given") or input
+    return RunRow(tx.new_run_number(), new_id(), workflow, digest, key, priority, first, tx.now_ms, input, **fields)
+
+
+def begin_run(
+    tx: Transaction,
+    held: "Definitions",
+    run: RunRow,
+    steps: Iterable[Step] = (),
+    budget: Budget | None = None,
+    **facts: object,
+) -> RunRow:
+    draft = held.draft(tx, run, {})
+    draft.emit("run.started", input=run.input, **facts)
+    for step in steps:
+        draft.record(step._replace(run=run.number, generation=1))
+    if budget := budget or draft.plan.budget:
+        set_budget(tx, run.number, budget)
+    proceed(draft)
+    held.save(tx, draft)
+    return draft.run
+
+
+def by_keys(snapshot: Snapshot, workflow: str, keys: Iterable[str | None]) -> dict[str | None, RunRow]:
+    wanted = [key for key in keys if key is not None]
+    return {run.key: run for run in snapshot.runs(_by_keys, workflow, wanted)} if wanted else {}
+
+
+def new_id() -> str:
+    """Random, so that a short prefix tells it from others."""
+    return base64.b32encode(os.urandom(10)).decode().lower()
+
+
+@Statement
+def _by_keys(workflow: Param, keys: Param) -> sa.ClauseElement:
+    return sa.select(runs).where(runs.c.workflow == workflow, runs.c.key.is_not(None), among(runs.c.key, keys))
+
+
+@Statement
+def _unfinished(workflow: Param, input: Param, given: Param) -> sa.ClauseElement:
+    versions = sa.select(definitions.c.digest).where(definitions.c.workflow == workflow)
+    stored, written = (sa.func.coalesce(runs.c.next_input, column) for column in (runs.c.input, runs.c.given))
+    same = (stored == input) | (written == given)
+    going_on = (
+        runs.c.ended_ms.is_(None) & runs.c.cancel.is_(None) & (sa.func.coalesce(runs.c.ending, "") != "cancelled")
+    )
+    alone = runs.c.task.is_(None) & runs.c.parent.is_(None)
+    return sa.select(runs).where(runs.c.digest.in_(versions), going_on, same, alone).limit(1)

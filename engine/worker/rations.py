@@ -1,0 +1,122 @@
+"""Hold nodes to their limits. A run that must wait is parked, and whichever worker finds room takes the next."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from ..definition.limit import Limit
+from ..ledger.records import RunRow
+from ..ledger.schema import rates, runs
+from ..ledger.snapshot import Snapshot
+from ..ledger.sql import Param, Statement, among, insert
+from ..ledger.transaction import Transaction
+from ..runs.draft import Draft
+from ..runs.leases import Workers
+
+# Code starts a moment after its commit, and not always the same moment. The slack keeps that from crowding a second.
+_SLACK = 1.05
+# Starts that are due closer together than this share a commit. With the slack, no second then holds too many.
+_TOGETHER_US = 40_000
+
+_ADD = insert(rates, ("name", "next_us"), on_conflict="keep")
+_PUT = insert(rates, ("name", "next_us"), on_conflict="replace")
+
+
+class Ration:
+    """One limit in one transaction, locked until the commit."""
+
+    def __init__(self, tx: Transaction, limit: Limit) -> None:
+        if not (found := tx.column(_rate, limit.name)):
+            tx.execute(_ADD, limit.name, 0)
+            found = tx.column(_rate, limit.name)
+        self._tx = tx
+        self._limit = limit
+        self._next_us: int = found[0]
+        self._interval_us = math.ceil(limit.interval_seconds * _SLACK * 1e6)
+
+    @cached_property
+    def free(self) -> float:
+        """How many more may run at once. The runs of a worker that is gone hold nothing."""
+        if self._limit.concurrency is None:
+            return math.inf
+        holders: dict[str, int] = dict(self._tx.rows(_holders, self._limit.name))
+        if sum(holders.values()) >= self._limit.concurrency:
+            alive = Workers(self._tx).alive
+            holders = {worker: count for worker, count in holders.items() if worker in alive}
+        return self._limit.concurrency - sum(holders.values())
+
+    @property
+    def due_ms(self) -> int:
+        """When the rate allows the next start."""
+        return math.ceil((self._next_us - max(0, _TOGETHER_US - self._interval_us)) / 1000) if self._interval_us else 0
+
+    @property
+    def room(self) -> float:
+        """How many may start now."""
+        if self.due_ms > self._tx.now_ms:
+            return 0
+        return min(self.free, max(1, _TOGETHER_US // self._interval_us) if self._interval_us else math.inf)
+
+    def hold(self, draft: Draft) -> None:
+        """The attempt keeps its place until it ends."""
+        self.free -= draft.run.ration is None
+        draft.run.ration = self._limit.name
+
+    def spend(self) -> None:
+        if self._interval_us:
+            self._next_us = max(self._next_us, self._tx.now_ms * 1000) + self._interval_us
+            self._tx.queue(_PUT, (self._limit.name, self._next_us))
+
+
+def park(draft: Draft, limit: Limit) -> None:
+    """For a run that is ready to go on."""
+    draft.wait("limit", None)
+    draft.run.ration = limit.name
+
+
+def parked_nodes(snapshot: Snapshot, digest: str) -> Iterator[str]:
+    """The nodes at which runs of that definition are parked."""
+    node = ""
+    while node := snapshot.column(_parked_after, digest, node)[0]:
+        yield node
+
+
+def parked(tx: Transaction, digest: str, node: str, most: int, only: list[int] | None) -> list[RunRow]:
+    """By priority, and then by age."""
+    return tx.locked(_parked, digest, node, most) if only is None else tx.locked(_parked_of, digest, node, most, only)
+
+
+PARKED = runs.c.ration.is_not(None) & runs.c.worker.is_(None)
+
+
+def _first_parked(digest: Param, node: Param, most: Param, *more: sa.ColumnElement[bool]) -> sa.ClauseElement:
+    chosen = sa.select(runs).where(PARKED, runs.c.digest == digest, runs.c.node == node, *more)
+    return chosen.order_by(runs.c.priority.desc(), runs.c.number).limit(most).with_for_update(skip_locked=True)
+
+
+@Statement
+def _parked(digest: Param, node: Param, most: Param) -> sa.ClauseElement:
+    return _first_parked(digest, node, most)
+
+
+@Statement
+def _parked_of(digest: Param, node: Param, most: Param, roots: Param) -> sa.ClauseElement:
+    return _first_parked(digest, node, most, among(sa.func.coalesce(runs.c.root, runs.c.number), roots))
+
+
+@Statement
+def _parked_after(digest: Param, node: Param) -> sa.ClauseElement:
+    return sa.select(sa.func.min(runs.c.node)).where(PARKED, runs.c.digest == digest, runs.c.node > node)
+
+
+@Statement
+def _holders(name: Param) -> sa.ClauseElement:
+    holding = runs.c.ration == name, runs.c.worker.is_not(None)
+    return sa.select(runs.c.worker, sa.func.count()).where(*holding).group_by(runs.c.worker)
+
+
+@Statement
+def _rate(name: Param) -> sa.ClauseElement:
+    return sa.select(rates.c.next_us).where(rates.c.name == name).with_for_update()
