@@ -44,7 +44,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
     beside = None
     if not effect.unsettled:
         family, held = pool.history_of(course.tx, run, draft.steps, effect.request)
-        if wait := _for_a_fork(course, family):
+        if wait := _for_kin(course, family):
             return wait
         same, beside = history.consult(effect, family, held)
         if same:
@@ -57,14 +57,16 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
     outcome = _resend(course, proposal) if effect.unsettled else _first_send(course, proposal, beside)
     if outcome is None:
         _dispatch(course, proposal)
+    if proposal.is_new and run.family:
+        effect.pool, effect.pool_owner = run.family, run.root or run.number
     store.add(course.tx, effect) if proposal.is_new else store.put(course.tx, effect)
     return outcome
 
 
-def _for_a_fork(course: Course, family: Sequence[EffectRow]) -> Wait | None:
-    """Another fork's send may be this very action, so nothing is sent until that has settled."""
+def _for_kin(course: Course, family: Sequence[EffectRow]) -> Wait | None:
+    """Another run's send, such as a fork's, may be this very action, so nothing is sent until that has settled."""
     run = course.draft.run
-    for other in (each for each in family if each.unsettled and (each.pool_owner or 0) > 0 and each.run != run.number):
+    for other in (each for each in family if each.unsettled and each.run != run.number):
         problem = Problem(
             "E_RESOURCE_HELD", f"Effect {other.id} of run {other.run_id}, of the same family, is not settled."
         )

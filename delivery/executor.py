@@ -122,8 +122,6 @@ class _Sending:
             repeatable=bool(port.adapter.repeatable),
             cleanup=run.cleaning or node.on != "success",
             created_ms=run.attempt_started_ms or 0,
-            pool=run.family,
-            pool_owner=run.family and (run.root or run.number),
         )
 
     async def _authorize(self, effect: EffectRow, request: Artifact) -> Decision:

@@ -119,6 +119,7 @@ class Host(Registry):
         try:
             await in_thread(self.close)
         finally:
+            await self.settings.models.close()
             sigterm.uninstall()
 
     def close(self) -> None:

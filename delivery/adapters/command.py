@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from typing_extensions import TypeVar
 
 from ...engine.artifacts import parse
+from ...engine.credentials import Credentials
 from ...engine.definition.wiring import storable_codec
 from ...engine.errors import Failure, Transient, bad_definition
 from ...engine.runs.state import View
@@ -19,7 +20,6 @@ from ...engine.supervisor import ProcessResult
 from ...engine.worker.context import Context
 from ..adapter import Adapter, Mismatch, NotApplied, Pending
 from .command_line import CommandLine
-from .credentials import Credentials
 from .settings import configure
 from .unclear import Unclear
 

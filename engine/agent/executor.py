@@ -84,6 +84,7 @@ class AgentExecutor:
         attempt.brief = self.brief, journal.conversation.brief or b"null"
         async with contextlib.AsyncExitStack() as stack:
             await stack.enter_async_context(model)
+            attempt.site.models.keep_open(model)
             journal.start_clock()
             async with journal.on_the_clock():
                 sets = [await stack.enter_async_context(each.open(Context(attempt))) for each in self.agent.tools]
@@ -95,12 +96,13 @@ class AgentExecutor:
         raise ended
 
     async def _begin_or_resume(self, attempt: Attempt, journal: Journal) -> "Model":
-        """A conversation keeps its model. Another may begin only if that model has refused, or has never replied."""
+        """A conversation keeps its model. Another may begin on a retry, if that one has refused or never replied."""
         was, models = journal.conversation, attempt.site.models
         chosen = models.default if models.overrides else self.agent.model or models.default
         chosen = chosen or os.environ.get("REMIT_MODEL", "").strip()
         name = chosen if isinstance(chosen, str) else chosen.model_id
-        replaced = name and name != was.model and (was.refusal or not was.turns)
+        unanswered = not (was.turns or attempt.retries or attempt.run.interruptions)
+        replaced = name and name != was.model and (was.refusal or unanswered)
         if was.brief is not None and was.refusal != CONTEXT_FULL and not replaced:
             if name != was.model and (not was.by_name or models.overrides):
                 message = f"The conversation began with {was.model}, which this host does not have. "

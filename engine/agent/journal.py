@@ -148,7 +148,9 @@ class Journal:
             budget, allowance = short.budget.amounts(), short.allowance.amounts()
             lacks = {name: allowance[name] for name in short.used_up}
             draft.emit_node("budget.spent", account=[short.run, short.node], budget=budget, lacks=lacks)
-            amounts = " and ".join(f"{budget[name]:,.10g} {name}" for name in lacks)
+            amounts = " and ".join(
+                f"{budget[name]:,.10g} {name[: -1 if budget[name] == 1 else None]}" for name in lacks
+            )
             message = f"The agent has used up {'its' if short is own else 'a shared budget of'} {amounts}."
             if words := self.conversation.last_words:
                 message += f" Its last words: {words}"

@@ -71,7 +71,7 @@ class Loop:
     async def _request(self) -> None:
         journal = self._journal
         await journal.before_request()
-        if prompts.PAGE_OFFER not in self._offers and any(e.pages > 1 for e in self._conversation.evidence.values()):
+        if prompts.PAGE_OFFER not in self._offers and self._conversation.has_pages:
             self._offers.append(prompts.PAGE_OFFER)
         async with journal.on_the_clock():
             reply, cost = await self._line.reply(self._offers, self._wrapped)

@@ -3,7 +3,6 @@
 import types
 from collections.abc import Mapping, Sequence, Set
 from functools import reduce
-from operator import or_
 from typing import Annotated, Any, Literal, NoReturn, Union, get_args, get_origin
 
 from pydantic import BaseModel, Field, RootModel
@@ -49,7 +48,7 @@ def failures_first(annotation: Any) -> Any:
     if not (failed := [each for each in members if getattr(each, "__module__", None) == "remit.engine.flow.failed"]):
         return annotation
     # The results keep a union of their own, and with it pydantic's usual choice among them.
-    results = Annotated[reduce(or_, (each for each in members if each not in failed)), Field()]
+    results = Annotated[reduce(lambda a, b: a | b, [each for each in members if each not in failed]), Field()]
     return list[Annotated[failed[0] | results, Field(union_mode="left_to_right")]]
 
 

@@ -89,6 +89,7 @@ class Conversation:
         self.turns: list[Turn] = []
         self.evidence: dict[str, Evidence] = {}
         """By the name that the model cites."""
+        self.has_pages = False
         self.gated = 0
         self.question: Mapping[str, Any] | None = None
         self.refusal: str | None = None
@@ -116,6 +117,7 @@ class Conversation:
                 name = data["evidence"][:CITED_CHARS]
                 if name not in self.evidence:
                     self.evidence[name] = Evidence(artifacts[data["evidence"]], data["tool"], len(self.turns))
+                self.has_pages |= self.evidence[name].pages > 1
                 self._answer(data, self.evidence[name].shown(data.get("page", 1)))
             case "corrected" if data.get("call") is None:
                 self.turns[-1].reminder = data["message"]

@@ -116,15 +116,15 @@ class Definitions:
         tx.save(run, draft.new_steps, draft.events)
         if run.parent or draft.plan.has_children or run.digest != before.digest:
             children.after_save(tx, self, draft)
-        if run.ended_ms and (run.superseded or (run.parent and run.generation > 1)):
+        if run.superseded or (run.ended_ms and run.parent and run.generation > 1):
             tx.gather("history", run, self._hand_down)
         if run.task and not run.parent and phase(run) != phase(before):
             tx.tell("task", run.task)
 
-    def _hand_down(self, tx: Transaction, ended: list[RunRow]) -> None:
-        for family, found in groupby(sorted((tx.run(run.number) for run in ended), key=family_of), family_of):
-            members = [run for run in found if run.ended_ms]
-            self.errands.release(tx, family, [run.number for run in members])
+    def _hand_down(self, tx: Transaction, changed: list[RunRow]) -> None:
+        for family, found in groupby(sorted((tx.run(run.number) for run in changed), key=family_of), family_of):
+            members = list(found)
+            self.errands.release(tx, family, [run.number for run in members if run.ended_ms])
             self.errands.spare(tx, family, [run.number for run in members if run.superseded])
 
 

@@ -31,7 +31,7 @@ class Errands(Protocol):
         ...
 
     def spare(self, tx: Transaction, family: int, runs: Sequence[int]) -> None:
-        """These runs have been superseded and have ended. What they did is history for the rest of their family."""
+        """These runs have been superseded. What they did is history for the rest of their family."""
 
     def earmark(self, tx: Transaction, family: int, heirs: Mapping[int, int]) -> None:
         """For each superseded run, the child that will do its work again."""

@@ -32,7 +32,9 @@ def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: s
     run.family = family
     origin.emit("run.forked", run_id=new.id, at=at, by=by)
     held.save(tx, origin)
-    tx.lock(tree := kin.descendants(tx, [number]))
+    tree: dict[int, int] = {}
+    while tree != (tree := kin.descendants(tx, [number])):  # On PostgreSQL it can grow until all of it is locked.
+        tx.lock(tree)
     for member in (tx.run(each) for each in tree if tx.run(each).family is None):
         (marked := member.copy()).family = family
         tx.save(marked, (), ())

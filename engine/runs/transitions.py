@@ -230,7 +230,7 @@ def _cancel(draft: Draft) -> None:
 def _upgrade(draft: Draft, digest: str) -> None:
     run = draft.run
     old, new = draft.plan, draft.plans(digest)
-    brood, keep = brood_of(run), run.next_keeps
+    brood, keep = brood_of(run), bool(run.next_keeps)
     goes_on = brood.node if brood.node and old.leads_alike(new, brood.node, keep or bool(run.ending)) else None
     if run.node and (run.node == goes_on or (run.errand and old.agrees_through(new, run.node))):
         run.retries = run.interruptions = 0  # Its children go on. Or its errand stands, and an approval of it too.

@@ -1,5 +1,6 @@
 """The models that a host gives its agents."""
 
+import asyncio
 import inspect
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,21 @@ class Models:
     """The default also takes the place of a model that an agent names, so that no test reaches a provider."""
     made: "dict[str, Model]" = field(default_factory=dict[str, Any])
     """By name, so that attempts share a client."""
+    _holding: "dict[int, asyncio.Task[None]]" = field(default_factory=dict[int, Any])
+
+    def keep_open(self, model: "Model") -> None:
+        """Until the host or its loop closes. A client made for each attempt would hold the loop up each time."""
+
+        async def hold() -> None:
+            async with model:
+                await asyncio.Event().wait()
+
+        if (task := self._holding.get(id(model))) is None or task.done():
+            self._holding[id(model)] = asyncio.create_task(hold())
+
+    async def close(self) -> None:
+        tasks, self._holding = [task for task in self._holding.values() if task.cancel()], {}
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def checked_model(model: "Model | str | None") -> "Model | str | None":
@@ -26,5 +42,5 @@ def checked_model(model: "Model | str | None") -> "Model | str | None":
         or (hasattr(model, "request") and not inspect.isclass(model))
     ):
         return model
-    hint = 'Give a name such as "anthropic:claude-sonnet-4-5", or an instance of a pydantic-ai model.'
+    hint = 'Give a name such as "anthropic:claude-sonnet-5-5", or an instance of a pydantic-ai model.'
     raise bad_definition(f"A {type(model).__name__} cannot be a model.", hint)

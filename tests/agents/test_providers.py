@@ -6,7 +6,6 @@ import os
 
 import jsonschema
 import pytest
-from providers import DROP, SIGNATURE, Provider, Raw, Says
 from pydantic import BaseModel
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.fallback import FallbackModel
@@ -17,6 +16,7 @@ from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from desk import ORDERS, Verdict, desk, lookup_tool, said
+from providers import DROP, SIGNATURE, Provider, Raw, Says
 from remit.engine import Retry
 from remit.owner import Decision
 from support import Gate, until, wait_until, waiting_for

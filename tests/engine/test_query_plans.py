@@ -2,13 +2,12 @@
 
 import re
 
-from stages import at_least, owner, stage
-
 from bank import Bank, Pay, paying
 from remit.engine import Transient, Workflow
 from remit.engine.ledger.sqlite import SQLite
 from remit.host import Host
 from remit.owner import Caller, Stage
+from stages import at_least, owner, stage
 from support import waiting_for
 
 

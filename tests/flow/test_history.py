@@ -6,11 +6,11 @@ import random
 from collections import Counter
 
 import pytest
-from stages import contract
 
 from families import ALLOW, Till, children, leaf, mapping, payer, wait_for_children
 from remit.engine import Failure, RemitError, Workflow
 from remit.owner import Repair, Stage
+from stages import contract
 from support import Gate, kinds, refused, statuses, until, waiting_for
 
 
@@ -31,13 +31,13 @@ async def test_new_input_in_the_middle_of_a_map_pays_each_once_and_asks_nobody(m
 
 
 async def test_changed_item_is_shown_beside_the_one_that_was_paid(make_host):
-    host, till, wf = await make_host(authorize=ALLOW), Till(), None
+    host, till = await make_host(authorize=ALLOW), Till()
     run = await host.start(mapping(payer(till, hold=100)), [1, 2, 100])
     await run.settled()
     await run.change_input([1, 3])
     state = await run.settled()
     effect = await host.effects.get(state.effect_id)
-    assert (effect.state, effect.request, effect.earlier.request, till.paid, wf) == ("asking", 3, 2, [1, 2], None)
+    assert (effect.state, effect.request, effect.earlier.request, till.paid) == ("asking", 3, 2, [1, 2])
     await host.effects.approve(effect.id)
     assert (await run.result(), till.paid) == ([1, 3], [1, 2, 3])
 
@@ -92,8 +92,7 @@ async def test_after_the_parents_compensation_every_child_asks(make_host, by_chi
 
 
 async def test_repair_in_the_middle_of_nested_maps_repeats_nothing(make_host):
-    till, child = Till(), None
-    child = payer(till)
+    child = payer(till := Till())
     child.node(lambda requirement: 1 / requirement, id="then")
     terms = contract(
         inspect_repair=lambda stage: Repair("drop the zero"),
@@ -250,6 +249,17 @@ def test_kill_halfway_through_a_large_map_repeats_no_action(project):
     assert sorted(int(line.split()[1]) for line in project.lines("books")) == [n for n in range(count) if n % 100 != 99]
 
 
+async def follow_next(host):
+    """True once every run has ended."""
+    ids = [id for needed in (await host.check()).definitions for id in needed.run_ids]
+    for id in ids:
+        _, verb, subject, *_ = ((await (await host.run(id)).state()).next or "remit state " + id).split()
+        if verb in ("approve", "retry", "resume"):
+            with contextlib.suppress(RemitError):
+                await (host.effects.approve(subject) if verb == "approve" else getattr(await host.run(subject), verb)())
+    return not ids
+
+
 @pytest.mark.parametrize("seed", range(8))
 async def test_whatever_is_commanded_following_next_ends_the_family_and_nothing_is_paid_twice(make_host, seed):
     draw, till, faults = random.Random(seed), Till(), []
@@ -286,18 +296,9 @@ async def test_whatever_is_commanded_following_next_ends_the_family_and_nothing_
                 family += [made] if command == run.fork else []
             await asyncio.sleep(draw.random() / 100)
         faults.clear()
-        for run in family:
-            while (state := await run.settled()).status not in ("succeeded", "failed", "cancelled"):
-                if state.next:
-                    _, verb, id, *_ = state.next.split()
-                    with contextlib.suppress(RemitError):
-                        await (host.effects.approve(id) if verb == "approve" else getattr(await host.run(id), verb)())
+        await until(lambda: follow_next(host))
+        for state in [await run.state() for run in family]:
             if state.status == "succeeded":
                 bonus = 100 * (state.digest == versions[1].digest)
                 assert state.result == [[n + bonus for n in inner] for inner in state.input]
-
-    async def all_ended():
-        return not (await host.check()).definitions
-
-    await until(all_ended)
     assert max(Counter(till.paid).values()) == 1

@@ -1,13 +1,13 @@
 """A contract alone says when a stage is done, and how it is repaired."""
 
 import pytest
-from stages import at_least, contract, events, paying_stage, stage, standing
 
 from bank import Pay
 from remit.delivery import allow
 from remit.engine import Failure, Workflow
 from remit.owner import Caller, Repair, RepairStage, Stage, TaskBlocked, Unmet
 from remit.workflows import evidence_summary
+from stages import at_least, contract, events, paying_stage, stage, standing
 from support import Gate, refused, until
 
 

@@ -3,9 +3,9 @@
 import asyncio
 
 import pytest
-from stages import at_least, events, owner, stage, standing
 
 from remit.owner import Advance, AskRequester, Block, Caller, Complete, RetryStage, Revise, Stage, Wait
+from stages import at_least, events, owner, stage, standing
 from support import Gate, refused
 
 

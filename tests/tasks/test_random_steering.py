@@ -5,12 +5,12 @@ import os
 import random
 
 import pytest
-from stages import at_least, owner, paying_stage, stage
 
 from bank import Pay
 from remit.delivery import allow
 from remit.engine import RemitError
 from remit.owner import Advance, AskRequester, Block, Caller, Complete, RepairStage, RetryStage, Revise, Stage, Wait
+from stages import at_least, owner, paying_stage, stage
 from support import PATIENCE
 
 REFUSALS = {"E_STATUS", "E_RUN_ENDED", "E_TERMINAL", "E_DECISION_REFUSED", "E_OWNED", "E_INPUT", "E_BLOCKERS_OPEN"}

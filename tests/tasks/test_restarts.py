@@ -1,9 +1,9 @@
 """A task through kills and deploys."""
 
 import pytest
-from stages import at_least, events, owner, stage
 
 from remit.owner import Stage
+from stages import at_least, events, owner, stage
 from support import Gate, until
 
 APP = """

@@ -2,13 +2,13 @@
 
 import pytest
 from pydantic import BaseModel
-from stages import at_least, contract, events, paying_stage, stage, standing
 
 from bank import Pay
 from remit.delivery import allow
 from remit.engine import Workflow
 from remit.host import BlockingHost
 from remit.owner import Block, Caller, RetryStage, Revise, Stage, TaskCancelled
+from stages import at_least, contract, events, paying_stage, stage, standing
 from support import Gate, refused, until
 
 
