@@ -22,6 +22,8 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "commits": commits(),
         "approvals": approvals(*((100, 1_000) if quick else (1_000, 100_000))),
         "tasks": tasks(*((10, 100) if quick else (100, 1_000))),
+        "map": fan_out(*((200, 2_000) if quick else (5_000, 50_000)), threads),
+        "timers": timers(2_000 if quick else 100_000),
         "agent": agent(*((4, 40) if quick else (40, 400))),
     }
 
@@ -120,6 +122,37 @@ def tasks(few: int, many: int) -> Measure:
         Row(f"The same, with {many:,} waiting tasks", "idle_after", "%"),
     ]
     return Measure(take, rows, ("remit",))
+
+
+def fan_out(few: int, many: int, threads: tuple[int, ...]) -> Measure:
+    def take(bench: Bench) -> dict:
+        figures = {}
+        for items in (few, many) if bench.engine == "remit" else (few,):
+            taken = bench.apart(str(items)).call("fan.out", engine=bench.engine, threads=bench.threads, items=items)
+            figures |= {f"s_{items}": taken["s"], f"mb_{items}": taken["mb"]}
+        if bench.engine == "remit":
+            figures["growth"] = figures[f"s_{many}"] / figures[f"s_{few}"]
+            figures["mb_more"] = figures[f"mb_{many}"] - figures[f"mb_{few}"]
+        return figures
+
+    rows = [
+        Row(f"A map of {few:,} one-node children", f"s_{few}", "s", times_better=5, against=("dbos",)),
+        Row(f"A map of {many:,}", f"s_{many}", "s"),
+        Row("The second over the first", "growth", "times", at_most=11),
+        Row(f"Peak memory, a map of {few:,}", f"mb_{few}", "MB"),
+        Row(f"More for a map of {many:,}", "mb_more", "MB", at_most=10),
+    ]
+    return Measure(take, rows, ("remit", "dbos"), rounds=1, peer_threads=threads)
+
+
+def timers(count: int) -> Measure:
+    rows = [
+        Row("An idle host's share of a core", "idle_before", "%"),
+        Row(f"The same, with {count:,} sleeping runs", "idle_after", "%"),
+        Row("From a timer to the next node, among those, p50", "p50", "ms"),
+        Row("The same, the worst of 100", "worst", "ms", at_most=50),
+    ]
+    return Measure(lambda bench: bench.call("timers.sleepers", count=count, timers=100), rows, ("remit",), rounds=1)
 
 
 def agent(few: int, many: int) -> Measure:

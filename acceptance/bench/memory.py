@@ -1,11 +1,10 @@
 """Trials that find remit's peak memory over a ledger of many runs, each called in a process of its own."""
 
 import asyncio
-import resource
-import sys
 from pathlib import Path
 
 import work
+from peak import peak
 from with_remit import chain
 
 from remit.host import Host
@@ -13,11 +12,6 @@ from remit.host import Host
 # One node a run, so that 100,000 runs finish in the time that the benchmark has.
 NODES = 1
 BATCH = 1_000
-
-
-def peak() -> dict:
-    unit_bytes = 1 if sys.platform == "darwin" else 1024
-    return {"mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit_bytes / 1e6}
 
 
 def enqueue(path: Path, runs: int) -> dict:

@@ -14,7 +14,8 @@ def markdown(measures: dict[str, Measure], results: dict) -> str:
 
 
 def cells(row: Row, taken: dict) -> list[str]:
-    medians = {engine: statistics.median(one[row.figure] for one in taken[engine]["rounds"]) for engine in taken}
+    engines = [engine for engine in taken if row.figure in taken[engine]["rounds"][0]]
+    medians = {engine: statistics.median(one[row.figure] for one in taken[engine]["rounds"]) for engine in engines}
     ours = medians[row.ours]
     ratios = {peer: medians[peer] / ours for peer in PEERS if peer in medians}
     if row.more_is_better:

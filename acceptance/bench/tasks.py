@@ -61,13 +61,15 @@ def all_at_once(path: Path, count: int) -> dict:
     return {"s": asyncio.run(drive())}
 
 
-def waiting(path: Path, count: int) -> dict:
-    async def idle() -> float:
-        await asyncio.sleep(0.2)
-        began = time.process_time()
-        await asyncio.sleep(IDLE_SECONDS)
-        return (time.process_time() - began) / IDLE_SECONDS * 100
+async def idle() -> float:
+    """This process's share of a core, in percent."""
+    await asyncio.sleep(0.2)
+    began = time.process_time()
+    await asyncio.sleep(IDLE_SECONDS)
+    return (time.process_time() - began) / IDLE_SECONDS * 100
 
+
+def waiting(path: Path, count: int) -> dict:
     async def wait(host: Host, number: int) -> None:
         task = await host.open_task("wait", work.small(number), plan=[step, Stage(step, confirm=True)])
         work.require((await task.settled()).reason == "confirmation", "a task does not wait")

@@ -33,6 +33,22 @@ def chain(value: dict) -> dict:
     return value
 
 
+@DBOS.step()
+def compute(number: int) -> int:
+    return work.item(number)
+
+
+@DBOS.workflow()
+def child(number: int) -> int:
+    return compute(number)
+
+
+@DBOS.workflow()
+def parent(items: int) -> list[int]:
+    handles = [DBOS.enqueue_workflow("children", child, number) for number in range(items)]
+    return [handle.get_result(polling_interval_sec=POLL_SECONDS) for handle in handles]
+
+
 class Engine:
     def __init__(self, threads: int | None) -> None:
         self.threads = threads
@@ -44,6 +60,10 @@ class Engine:
     def all_at_once(self, values: list[dict]) -> list[dict]:
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(chain, values))
+
+    def fan_out(self, items: int) -> list[int]:
+        DBOS.register_queue("children", polling_interval_sec=POLL_SECONDS)
+        return parent(items)
 
     def begin(self, values: list[dict]) -> None:
         # A run is recovered through the queue that it came from, and only a queue of our own can be polled faster.

@@ -51,6 +51,16 @@ class Engine:
 
         return self.loop.run(drive())
 
+    def fan_out(self, items: int) -> list[int]:
+        child, parent = Workflow("child", input=int), Workflow("parent", input=int)
+        child.node(lambda requirement: work.item(requirement), id="compute")
+        parent.map(child, id="each")(lambda requirement: range(requirement))
+
+        async def drive() -> list[int]:
+            return await (await self.host.start(parent, items)).result()
+
+        return self.loop.run(drive())
+
     async def result(self, value: dict, key: str | None = None) -> dict:
         run = await self.host.start(self.workflow, value, key=key)
         return await run.result()

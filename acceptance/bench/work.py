@@ -48,6 +48,10 @@ def node(value: dict) -> dict:
     return changed(value)
 
 
+def item(number: int) -> int:
+    return (number * 31 + 7) % 1_000_003
+
+
 def key(value: dict) -> str:
     return f"run-{value['run']}"
 
