@@ -1,23 +1,36 @@
 """Actions with consequences: authorized, sent once, and reconciled after a crash."""
 
+from typing import TYPE_CHECKING
+
+from ..engine.lazy import on_first_use
 from .adapter import Adapter, Mismatch, NotApplied, Pending
-from .adapters import (
-    Batch,
-    BatchItem,
-    BatchReceipt,
-    Command,
-    CommandReceipt,
-    FileReceipt,
-    FileText,
-    FileWrite,
-    Http,
-    HttpReceipt,
-    HttpRequest,
-    from_functions,
-)
 from .authorization import Allow, Ask, Authorizer, Deny, allow
 from .effect import Effect, Fence
 from .effects import Effects
+
+if TYPE_CHECKING:
+    from .adapters import (
+        Batch,
+        BatchItem,
+        BatchReceipt,
+        Command,
+        CommandReceipt,
+        FileReceipt,
+        FileText,
+        FileWrite,
+        Http,
+        HttpReceipt,
+        HttpRequest,
+        from_functions,
+    )
+
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "adapters": "Batch BatchItem BatchReceipt Command CommandReceipt FileReceipt FileText FileWrite "
+        "Http HttpReceipt HttpRequest from_functions"
+    },
+)
 
 __all__ = [
     "Adapter",

@@ -13,7 +13,7 @@ from ..outcomes import Problem
 from . import commands, items, kin
 from .brood import OVERDUE, Brood, Order, brood_of, family_of, set_brood, shown_reason
 from .draft import Draft
-from .starting import begin_run, new_run
+from .starting import begin_run, new_id, new_run
 from .transitions import wake
 
 if TYPE_CHECKING:
@@ -122,6 +122,8 @@ def _start_more(tx: Transaction, held: "Definitions", draft: Draft, brood: Brood
             stands = item.status == "succeeded" and (item.digest == plan.digest or brood.keeps)
             if item.child is None:
                 place = new_run(tx, plan.workflow, plan.digest, item.input, priority=run.priority, task=run.task)
+                # The same after a restore from a backup, and so are its effects' keys.
+                place.id = new_id(run.id, run.generation, brood.node, brood.round, item.position)
                 child = begin_run(tx, held, _as_child(place, draft, brood))
                 items.put(tx, run.number, [(item.position, item.input, child.number)])
                 opened += 1

@@ -1,6 +1,7 @@
 """Start runs."""
 
 import base64
+import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from ..artifacts import Artifact
+from ..artifacts import Artifact, canonical
 from ..budget import Budget
 from ..definition.workflow import Workflow
 from ..errors import RemitError, bad_input
@@ -134,9 +135,11 @@ def by_keys(snapshot: Snapshot, workflow: str, keys: Iterable[str | None]) -> di
     return {run.key: run for run in snapshot.runs(_by_keys, workflow, wanted)} if wanted else {}
 
 
-def new_id() -> str:
-    """Random, so that a short prefix tells it from others."""
-    return base64.b32encode(os.urandom(10)).decode().lower()
+def new_id(*origin: object) -> str:
+    """Random, or a digest of `origin`, so that a short prefix tells it from others."""
+    return (
+        base64.b32encode(hashlib.sha256(canonical(origin)).digest()[:10] if origin else os.urandom(10)).decode().lower()
+    )
 
 
 @Statement

@@ -3,7 +3,8 @@
 import re
 
 from bank import Bank, Pay, paying
-from remit.engine import Transient, Workflow
+from families import Till, leaf, mapping, payer
+from remit.engine import Limit, Transient, Workflow
 from remit.engine.ledger.sqlite import SQLite
 from remit.host import Host
 from remit.owner import Caller, Stage
@@ -11,11 +12,30 @@ from stages import at_least, owner, stage
 from support import waiting_for
 
 
+async def exercise_flow(host):
+    child = payer(Till())
+    child.node(lambda: 1, id="limited", limit=Limit("api", concurrency=1, per_second=50))
+    wf = mapping(child)
+    wf.signal("end")
+    run, second = await host.start_many(wf, [[1, 2], []], keys=["a", "b"], lane="one")
+    for change in run.pause, run.resume, lambda: run.change_input([2, 1]):
+        while (state := await run.settled()).reason == "approval":
+            await host.effects.approve(state.effect_id)
+        await change()
+    await run.settled()
+    fork = await run.fork()
+    for each in run, second, fork:
+        await each.signal("end")
+        await each.result()
+    assert await host.runs(parent=run, status="succeeded")
+    assert await host.effects.list(run=run)
+
+
 async def test_every_statement_on_a_growing_table_uses_a_narrow_index(tmp_path, monkeypatch):
     plans, query = {}, SQLite.query
 
     def explaining(self, statement, arguments=()):
-        if statement.startswith("SELECT"):
+        if statement.startswith(("SELECT", "UPDATE", "DELETE")):
             plans[statement] = [row[3] for row in query(self, f"EXPLAIN QUERY PLAN {statement}", arguments)]
         return query(self, statement, arguments)
 
@@ -71,15 +91,24 @@ async def test_every_statement_on_a_growing_table_uses_a_narrow_index(tmp_path, 
         assert await host.tasks(closed=False)
         assert [event async for event in task.events(follow=False)]
 
-    assert len(plans) > 30
+        await exercise_flow(host)
+
+    async with Host(tmp_path / "ledger.db", workflows=[nested := mapping(mapping(leaf(), "inner"))]) as host:
+        run = await host.start(nested, [[1]])
+        host.opened.controller.only_runs = frozenset([run.number])  # As `remit run` drives one.
+        await host.work(until_idle=True)
+
+    assert len(plans) > 60
     for statement, plan in plans.items():
         steps = "\n".join(plan)
-        assert not re.search(r"SCAN remit_(runs|steps|events|artifacts|effects|resources|owned|tasks|facts)", steps), (
-            statement
-        )
+        assert not re.search(
+            r"SCAN remit_(runs|steps|events|artifacts|effects|items|signals|accounts|resources|owned|tasks|facts)",
+            steps,
+        ), statement
         listing = "ORDER BY remit_runs.number DESC" in statement
         assert listing or not re.search("remit_runs_(status|workflow)", steps), (statement, plan)
-        assert "TEMP B-TREE FOR ORDER BY" not in steps or "remit_runs" not in steps, statement
+        driven = "remit_runs.digest || ''" in statement  # Only the few runs that one command drives.
+        assert "TEMP B-TREE FOR ORDER BY" not in steps or "remit_runs" not in steps or driven, (statement, plan)
         if listing and "remit_runs.status =" in statement:
             assert "remit_runs_workflow" not in steps
         if "remit_effects.run =" in statement:
