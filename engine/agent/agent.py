@@ -1,6 +1,5 @@
 """An agent, as its author declares it."""
 
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, cast
 
@@ -13,8 +12,8 @@ from ..digest import Registry
 from ..errors import bad_definition
 from ..limits import COUNT_MAX, checked_int, checked_label, checked_seconds
 from ..worker.models import checked_model
-from .hooks import Hook
-from .prompts import RESERVED
+from .hooks import Hook, hook_of
+from .prompts import RESERVED, tidied
 from .tool import Tool, Toolset
 
 if TYPE_CHECKING:
@@ -46,13 +45,15 @@ class Agent(Registry, Generic[Out]):
         timeout: float = 120,
         max_tokens: int | None = None,
     ) -> None:
-        if not isinstance(instructions, str) or not instructions.strip():  # pyright: ignore[reportUnnecessaryIsInstance]
+        self.instructions = tidied("An agent's `instructions`", instructions)
+        if not self.instructions:
             raise bad_definition("An agent has no instructions.", "Say in text what it is to do.")
-        self.instructions = inspect.cleandoc(instructions)
+        if output is None or output is type(None):
+            raise bad_definition("An agent's `output` cannot be None.", "Give the type of what it is to submit.")
         self.output = output
         self.tools = _toolsets(tools)
         self.model = checked_model(model)
-        self.check = check and Hook("An agent's `check`", check, "output", ["brief", CONTEXT])
+        self.check = hook_of("An agent's `check`", check, "output", ["brief", CONTEXT])
         self.ground = tuple(sorted({name for each in _listed(ground) for name in _names(each)}))
         self.may_ask = _may_ask(may_ask)
         self.scope = local_names()
@@ -92,10 +93,11 @@ def _names(named: Any) -> Sequence[str]:
 
 
 def _may_ask(given: Any) -> bool | tuple[str, ...] | Hook:
-    if callable(given):
-        return Hook("An agent's `may_ask`", given, "brief", [CONTEXT])
-    return given if isinstance(given, bool) else answerers(given)
+    return Hook("An agent's `may_ask`", given, "brief", [CONTEXT]) if callable(given) else answerers(given)
 
 
-def answerers(names: Any) -> tuple[str, ...]:
-    return tuple(checked_label("the name of someone who may answer", name) for name in _listed(names))
+def answerers(given: Any) -> bool | tuple[str, ...]:
+    """True is anybody, and False nobody."""
+    if given is True or not given:
+        return bool(given)
+    return tuple(checked_label("the name of someone who may answer", name) for name in _listed(given))

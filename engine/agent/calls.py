@@ -45,7 +45,7 @@ async def obtain(attempt: Attempt, tool: Tool[..., Any], given: Mapping[str, Any
     value = await attempt.execution.call(tool.__wrapped__, arguments | ({"ctx": ctx} if tool.wants_context else {}))
     result = attempt.encode(tool.result, value, f"result of `{tool.name}`").body
     if tool.verify:
-        verdict = await ask(attempt, tool.verify, offered | {tool.verify.subject: lambda: tool.result.decode(result)})
+        verdict = await ask(attempt, tool.verify, offered | {"result": lambda: tool.result.decode(result)})
         if not passes(verdict):
             message = f"A result of `{tool.name}` is not to be trusted: its `verify` gave {verdict!r:.80}."
             raise Failure("E_UNVERIFIED", message, {"arguments": given})

@@ -41,16 +41,17 @@ class Journal:
     async def open(self) -> None:
         attempt = self._attempt
 
-        def recall(draft: Draft, tx: Transaction) -> tuple[Conversation, Purse]:
+        def recall(draft: Draft, tx: Transaction) -> tuple[Conversation, Purse, list[Share]]:
             purse = Purse(tx, attempt.site.definitions, draft, self._allowance)
-            return Conversation.load(tx, draft.run, attempt.node.id), purse
+            return Conversation.load(tx, draft.run, attempt.node.id), purse, purse.shared(tx)
 
         try:
-            self.conversation, self._purse = await asyncio.wrap_future(attempt.commit(recall))
+            self.conversation, self._purse, shared = await asyncio.wrap_future(attempt.commit(recall))
         except CorruptArtifact as error:
             message = f"The conversation cannot be read; a retry begins a new one. {error.message}"
             raise Concluded(Wait("recovery", Problem(error.code, message, afresh=True))) from None
         self.spent = self._purse.own.spent
+        self._bound_time(shared)
 
     def start_clock(self) -> None:
         self._charged_at = self._attempt.site.now()
@@ -85,6 +86,7 @@ class Journal:
         self._shared, delay_ms = await asyncio.wrap_future(attempt.commit(admit))
         if delay_ms is None:
             raise OutOfBudget if any(each.used_up for each in self._shared) else Concluded(Stopped("it waits"))
+        self._bound_time(self._shared)
         await asyncio.sleep(delay_ms / 1000)
         self.start_clock()
 
@@ -125,8 +127,8 @@ class Journal:
 
     @contextlib.asynccontextmanager
     async def on_the_clock(self) -> AsyncGenerator[None]:
-        """Cut the block short when the budget's time is up. What it made after a stop is dropped."""
-        left = ((own := self._own()).budget.seconds or 0) - own.spent.working_ms / 1000
+        """Cut the block short when a budget's time is up. What it made after a stop is dropped."""
+        left = self._seconds_max - self._own().spent.working_ms / 1000
         try:
             async with asyncio.timeout(left + 0.002) as timeout:
                 yield
@@ -159,6 +161,12 @@ class Journal:
             return Wait("budget", Problem("E_BUDGET", storable(message), next=command), for_person=True)
 
         return self.ending(wait)
+
+    def _bound_time(self, shared: list[Share]) -> None:
+        """How long the node may have worked when the first of its budgets runs out. `shared` has just been read."""
+        shares = self._purse.own._replace(spent=self.spent), *shared
+        left = min(each.budget.seconds - each.spent.working_ms / 1000 for each in shares if each.budget.seconds)
+        self._seconds_max = self.spent.working_ms / 1000 + left
 
     def _own(self) -> Share:
         return self._purse.own._replace(spent=self.spent.plus(self._uncharged()))

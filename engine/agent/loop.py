@@ -1,6 +1,7 @@
 """The agent loop: answer each call of the last reply, in order, then ask the model for the next."""
 
 import asyncio
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -50,12 +51,16 @@ class Loop:
         self._tools = {tool.name: tool for tool in tools}
         self._line = Line(model, prompts.instructions(agent.instructions, bool(tools)), journal.conversation)
         self._wrapped = prompts.is_wrapped(schema := attempt.node.output.json_schema)
-        self._offers = [Offer(tool.name, tool.description, tool.schema) for tool in tools]
-        self._offers += [
+        self._standing = [Offer(tool.name, tool.description, tool.schema) for tool in tools]
+        self._standing += [
             prompts.submit_offer(schema),
             prompts.BLOCKED_OFFER,
             *[prompts.ASK_OFFER] * bool(agent.may_ask),
         ]
+
+    @property
+    def _offers(self) -> list[Offer]:
+        return self._standing + [prompts.PAGE_OFFER] * self._conversation.has_pages
 
     async def run(self) -> Outcome | Deferred:
         turns = self._conversation.turns
@@ -71,8 +76,6 @@ class Loop:
     async def _request(self) -> None:
         journal = self._journal
         await journal.before_request()
-        if prompts.PAGE_OFFER not in self._offers and self._conversation.has_pages:
-            self._offers.append(prompts.PAGE_OFFER)
         async with journal.on_the_clock():
             reply, cost = await self._line.reply(self._offers, self._wrapped)
         tokens = {"input_tokens": cost.input_tokens, "output_tokens": cost.output_tokens}
@@ -133,10 +136,13 @@ class Loop:
         question, who = storable(_text(given, "question"), as_data=True), self._agent.may_ask
         if isinstance(who, Hook):
             who = answerers(await self._consult(who, {}))
+        if not who:
+            raise Correctable(f"Nobody can be asked about this. Go on without an answer, or call `{BLOCKED}`.")
+        by = "" if who is True else f" --by {shlex.quote(who[0]) if len(who) == 1 else 'NAME'}"
 
         def wait(_: Transaction, draft: Draft) -> Outcome:
             draft.emit_node("agent.asked", call=position, question=question, answerers=None if who is True else who)
-            command = f"answer {draft.run.id} TEXT --revision {{revision}}"
+            command = f"answer {draft.run.id} TEXT --revision {{revision}}{by}"
             return Wait("input", Problem("E_ANSWER_NEEDED", question, next=command), for_person=True)
 
         return self._journal.ending(wait)
@@ -154,9 +160,10 @@ class Loop:
     async def _submit(self, _: Call, position: int, given: Mapping[str, Any]) -> Deferred | None:
         attempt, codec, conversation = self._attempt, self._attempt.node.output, self._conversation
         value = given.get(prompts.WRAPPED) if self._wrapped else given
-        if (value.strip() if isinstance(value, str) else value) in (None, "", [], {}):
-            where = f", in the argument `{prompts.WRAPPED}`" if self._wrapped else ""
-            raise Correctable(f"The submission is empty. Give your result{where}.")
+        if prompts.is_empty(value, codec.json_schema):
+            fields = [prompts.WRAPPED] if self._wrapped else codec.json_schema["properties"]
+            where = f"argument{'s' * (len(fields) > 1)} {', '.join(f'`{name}`' for name in fields)}"
+            raise Correctable(f"The submission is empty. Give your result, in the {where}.")
         try:
             output = codec.encode(codec.decode(canonical(value)))
         except Unfit as unfit:

@@ -1,9 +1,11 @@
 """What the engine itself says to a model."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple, cast
 
+from ..errors import bad_definition
 from ..runs.conversation import READ_PAGE
 
 SUBMIT, ASK, BLOCKED = "submit", "ask", "declare_blocked"
@@ -18,6 +20,13 @@ class Offer(NamedTuple):
     name: str
     description: str
     schema: dict[str, Any]
+
+
+def tidied(what: str, text: object) -> str:
+    """An author's prompt without what a formatter may change, since it counts in a digest."""
+    if not isinstance(text, str):
+        raise bad_definition(f"{what} cannot be {text!r:.80}.", "Give text.")
+    return "\n".join(line.rstrip() for line in inspect.cleandoc(text).split("\n")).strip()
 
 
 def instructions(own: str, has_tools: bool) -> str:
@@ -39,6 +48,14 @@ def submit_offer(output: dict[str, Any]) -> Offer:
 
 def is_wrapped(output: dict[str, Any]) -> bool:
     return "properties" not in output
+
+
+def is_empty(value: Any, output: dict[str, Any]) -> bool:
+    """That includes an object with none of the output's fields, which would validate as their defaults."""
+    if (value.strip() if isinstance(value, str) else value) in (None, "", [], {}):
+        return True
+    may_default = not (is_wrapped(output) or output.get("required") or output.get("additionalProperties"))
+    return may_default and output["properties"].keys().isdisjoint(value)
 
 
 def portable(schema: dict[str, Any]) -> dict[str, Any]:

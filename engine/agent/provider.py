@@ -46,6 +46,8 @@ _KEPT = {
 }
 _PATH_KEY_CHARS_MIN = 16
 """Some gateways take their key as a segment of the path. A shorter segment is a word."""
+_TOKENS_MAX = 10**9
+"""Of one reply. A server's wrong count must neither overflow an account nor pay into it."""
 _LASTING = (
     exceptions.ModelRequestRejectedError,
     exceptions.ContentFilterError,
@@ -92,8 +94,9 @@ class Line:
                 raise  # From a model that is the user's own code.
             verdict = self._judged(error)
         else:
-            usage = response.usage
-            return _stored(response), Spent(1, input_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
+            counts = response.usage.input_tokens, response.usage.output_tokens
+            read, written = (min(max(0, count), _TOKENS_MAX) for count in counts)
+            return _stored(response), Spent(1, input_tokens=read, output_tokens=written)
         raise verdict
 
     def _results(self, turn: Turn) -> ModelRequest:

@@ -5,7 +5,7 @@ import inspect
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -16,7 +16,8 @@ from ..definition.annotations import returned
 from ..definition.wiring import CONTEXT, local_names, resolved, storable_codec
 from ..errors import bad_definition
 from ..worker.context import Context
-from .hooks import Hook
+from .hooks import hook_of, signature_of
+from .prompts import tidied
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -68,15 +69,15 @@ class Tool(Toolset, Generic[P, T]):
             raise bad_definition(f"A tool needs a function, not {fn!r:.80}.", "Write `@tool` above a `def`.")
         self.__wrapped__ = fn
         self.name = checked_name(options.get("name") or getattr(fn, "__name__", ""))
-        self.description = self.__doc__ = options.get("description") or inspect.getdoc(fn) or ""
+        self.description = self.__doc__ = tidied("A tool's `description`", options.get("description") or _doc(fn))
         self.parallel = bool(options.get("parallel"))
         self._scope = local_names()
-        self._signature = inspect.signature(fn)
+        self._signature = signature_of("A tool", fn)
         self.wants_context = CONTEXT in self._signature.parameters
-        offered = [CONTEXT, *self._parameters]
-        authorize, verify = options.get("authorize"), options.get("verify")
-        self.authorize = authorize and Hook(f"The `authorize` of tool `{self.name}`", authorize, "arguments", offered)
-        self.verify = verify and Hook(f"The `verify` of tool `{self.name}`", verify, "result", ["arguments", *offered])
+        offered = ["arguments", CONTEXT, *self._parameters]
+        # With no subject: given all the arguments for a misspelt one, `"private" not in path` would allow anything.
+        self.authorize = hook_of(f"The `authorize` of tool `{self.name}`", options.get("authorize"), None, offered)
+        self.verify = hook_of(f"The `verify` of tool `{self.name}`", options.get("verify"), "result", offered)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
         return self.__wrapped__(*args, **kwargs)
@@ -164,6 +165,12 @@ def checked_name(name: object) -> str:
         return name
     hint = 'Give `name="..."`: up to 64 ASCII letters, digits, `_` and `-`, not beginning with a digit.'
     raise bad_definition(f"{name!r:.80} cannot be a tool's name.", hint)
+
+
+def _doc(fn: Callable[..., Any]) -> str:
+    # A partial's own docstring is Python's, and differs between its versions.
+    own = inspect.getdoc(fn) or ""
+    return _doc(fn.func) if isinstance(fn, partial) and fn.__doc__ == partial.__doc__ else own
 
 
 def _aliased(annotation: Any, default: Any, name: str) -> tuple[Any, Any]:

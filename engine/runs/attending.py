@@ -1,5 +1,6 @@
 """The commands that move an agent which waits for a person: an answer, and a top-up."""
 
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,7 +24,7 @@ def answer(tx: Transaction, draft: Draft, by: str, value: Artifact, revision: in
     asked = _awaited(tx, draft, "input", "agent.asked", "answered", revision)
     if (names := asked.get("answerers")) is not None and by not in names:
         message = f"{by!r} may not answer the question of run {draft.run.id}."
-        raise RemitError("E_NOT_ALLOWED", message, f"It is for {', '.join(names) or 'nobody'}.")
+        raise RemitError("E_NOT_ALLOWED", message, f"It is for {', '.join(names)}.")
     draft.emit_node("agent.answered", draft.run.node, call=asked["call"], answer=draft.store(value), by=by)
     wake(draft, "input")
 
@@ -35,16 +36,14 @@ def top_up(tx: Transaction, draft: Draft, by: str, held: Definitions, more: Budg
     granted, (number, node) = more.amounts() or short["lacks"], short["account"]
     if still := [name for name in short["lacks"] if name not in granted]:
         raise bad_input(f"Run {run.id} has run out of {still[0]}.", f"Give `{still[0]}` too, or no amount at all.")
-    spent = accounts_of(tx, [number])[number, node].spent.amounts()
-    ceiling = {name: max(most, spent[name]) + granted.get(name, 0) for name, most in short["budget"].items()}
-    set_ceiling(tx, number, node, Budget(**ceiling))
+    account, budget = accounts_of(tx, [number])[number, node], short["budget"]
+    spent = account.spent.amounts()
+    raised = {name: max(budget[name], spent[name]) + granted[name] for name in granted if name in budget}
+    set_ceiling(tx, number, node, replace(account.ceiling, **raised))
     draft.emit_node("budget.raised", run.node, by=by, **granted)
     wake(draft, "budget")
     for other in tx.locked(_short_of_budget, run.root or run.number) if run.root or run.brood else ():
-        if other.number != run.number and parse(tx.column(_latest, other.number, "budget.spent")[0])["account"] == [
-            number,
-            node,
-        ]:
+        if other.number != run.number and _told(tx, other.number, "budget.spent")["account"] == short["account"]:
             wake(woken := held.draft(tx, other), "budget")
             held.save(tx, woken)
 
@@ -61,7 +60,11 @@ def _awaited(tx: Transaction, draft: Draft, reason: Reason, kind: str, verb: str
     if waiter.reason != reason:
         message = f"Run {run.id} is {describe(draft)}, and can be {verb} only while it waits for {reason} itself."
         raise RemitError("E_STATUS", message, f"See what moves it: remit show {run.id}")
-    return parse(tx.column(_latest, waiter.number, kind)[0])
+    return _told(tx, waiter.number, kind)
+
+
+def _told(tx: Transaction, run: int, kind: str) -> Any:
+    return parse(tx.column(_latest, run, kind)[0])
 
 
 @Statement

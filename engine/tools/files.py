@@ -77,6 +77,7 @@ class _Walk:
         self._folder = root.folder(ctx)
         self._deadline = time.monotonic() + seconds
         self._notes: list[str] = []
+        self._hidden: list[str] = []
         self._stopped = False
 
     def page(self, name: str, found: Iterator[Any], skip: int, most: int) -> dict[str, Any]:
@@ -88,7 +89,8 @@ class _Walk:
             notes.append(f"There are more. Go on with skip={skip + most}.")
         elif self._stopped:
             notes.append("Time ran out before the end. Give a narrower `path`.")
-        return noting(printable(" ".join(notes)), **{name: items[:most]})
+        notes.append(self._root.withheld(self._hidden))
+        return noting(" ".join(notes), **{name: items[:most]})
 
     def names(self, path: str) -> Iterator[str]:
         start = self._root.locate(self._folder, path)
@@ -130,10 +132,13 @@ class _Walk:
             if self._is_late():
                 return
             entry = real = folder / each.name
+            if self._root.hides(each.name):
+                self._hidden.append(self._name(entry))
+                continue
             with contextlib.suppress(Correctable, OSError):
                 if each.is_symlink():
                     real = self._root.locate(self._folder, self._name(entry))
-                if not self._root.hides(each.name) and (real.is_file() or real.is_dir()):
+                if real.is_file() or real.is_dir():
                     yield entry, real
 
     @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Read the history and the changes of the files under a root."""
 
+from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from ..errors import Correctable
@@ -15,7 +17,10 @@ COMMITS_MAX = 50
 _ENTRY = "--format=%H%x00%<(100,trunc)%an%x00%aI%x00%<(200,trunc)%s"
 _MESSAGE = ("--encoding=UTF-8", "--no-show-signature", "--no-notes", "--no-color")
 # For the plumbing commands, which heed little configuration. `git diff` would also refresh the index.
-_PATCH = ("--patch", "--stat=200", "-M", "--relative", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
+_DIFF = ("--relative", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
+_PATCH = (*_DIFF, "--patch", "--stat=200", "-M")
+# Unlike `--name-only`, this leaves out a file of which only the timestamp has changed.
+_NAMES = (*_DIFF, "--numstat", "-z", "--no-renames")
 
 
 def git_tools(
@@ -24,11 +29,17 @@ def git_tools(
     """`git_log`, `git_show` and `git_diff`. `secrets=True` shows files such as `.env` and keys too."""
     confined = Root(root, secrets)
     seconds = checked_seconds("A tool's `timeout`", timeout, 0.001, "E_DEFINITION")
-    withheld = [f":(exclude,glob,icase)**/{name}{under}" for name in confined.hidden for under in ("", "/**")]
+    hidden = [f"**/{name}{under}" for name in confined.hidden for under in ("", "/**")]
 
     async def opened(ctx: Context[Any], path: str) -> tuple[Repository, list[str]]:
-        paths = ["--", f":(literal){confined.checked(path)}", *withheld]
+        paths = ["--", f":(literal){confined.checked(path)}", *(f":(exclude,glob,icase){each}" for each in hidden)]
         return Repository(ctx, await ctx.to_thread(confined.folder, ctx), seconds), paths
+
+    async def withheld(git: Repository, path: str, command: str, *compared: str, emptied: Sequence[str] = ()) -> str:
+        paths = (f":(glob,icase){each}" for each in hidden)
+        result = await git.run(command, *_NAMES, *compared, "--", *paths, emptied=emptied)
+        names = (row.split("\t", 2)[-1] for row in decoded(result.stdout_bytes).split("\0"))
+        return confined.withheld(name for name in names if PurePosixPath(name).is_relative_to(path))
 
     async def git_log(ctx: Context[Any], revision: str = "HEAD", path: str = ".", skip: Skip = 0) -> dict[str, Any]:
         """List the commits up to `revision` that changed `path`, newest first. `main..topic` gives a range."""
@@ -51,11 +62,13 @@ def git_tools(
         git, paths = await opened(ctx, path)
         commit = await git.commit(revision)
         # Without `--always`, a commit that changed nothing here shows nothing, not even its message.
-        options = ["--root", "--diff-merges=first-parent", "--format=medium", *["--always"] * (not git.is_subfolder)]
-        result = await git.run("diff-tree", *_PATCH, *_MESSAGE, *options, commit, *paths)
-        if not result.stdout_bytes:
-            raise Correctable(f"{revision!r} changed nothing that can be shown under {path!r:.200}.")
-        return _part(result, line, column)
+        options = ["--format=medium", *["--always"] * (not git.is_subfolder)]
+        compared = "--root", "--diff-merges=first-parent", commit
+        result = await git.run("diff-tree", *_PATCH, *_MESSAGE, *options, *compared, *paths)
+        note = await withheld(git, path, "diff-tree", "--no-commit-id", *compared)
+        if not (result.stdout_bytes or note):
+            raise Correctable(f"{revision!r} changed nothing under {path!r:.200}.")
+        return _part(result, line, column, note)
 
     async def git_diff(
         ctx: Context[Any],
@@ -70,12 +83,10 @@ def git_tools(
         Without a `revision`, it compares `base` with the tracked files as they are now.
         """
         git, paths = await opened(ctx, path)
-        old = await git.commit(base)
-        if revision:
-            result = await git.run("diff-tree", *_PATCH, old, await git.commit(revision), *paths)
-        else:
-            result = await git.run("diff-index", *_PATCH, old, *paths, emptied=await git.filters())
-        return _part(result, line, column)
+        compared = [await git.commit(each) for each in ([base, revision] if revision else [base])]
+        command, emptied = ("diff-tree", []) if revision else ("diff-index", await git.filters())
+        result = await git.run(command, *_PATCH, *compared, *paths, emptied=emptied)
+        return _part(result, line, column, await withheld(git, path, command, *compared, emptied=emptied))
 
     return confined.tools([git_log, git_show, git_diff], prefix, authorize)
 
@@ -84,8 +95,10 @@ def _cell(text: str) -> str:
     return printable(text.strip())
 
 
-def _part(result: ProcessResult, line: int, column: int) -> dict[str, Any]:
-    if not result.truncated:
-        return part(decoded(result.stdout_bytes), line, column)
-    start = result.stdout_bytes[: PROCESS_OUTPUT_BYTES_MAX // 2]  # What follows it is the end of the output.
-    return part(decoded(start), line, column, "The rest is too long to show. Give a narrower `path`.")
+def _part(result: ProcessResult, line: int, column: int, note: str) -> dict[str, Any]:
+    output, beyond = result.stdout_bytes, None
+    if result.truncated:  # What follows the first half is the end of the output.
+        output = output[: PROCESS_OUTPUT_BYTES_MAX // 2]
+        beyond = "The rest is too long to show. Give a narrower `path`."
+    shown = part(decoded(output), line, column, beyond)
+    return noting(f"{shown.pop('cut', '')} {note}", **shown)

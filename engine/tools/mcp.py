@@ -3,12 +3,12 @@
 import contextlib
 import os
 import re
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from ..agent.hooks import Hook
+from ..agent.hooks import hook_of
 from ..agent.tool import Tool, Toolset, checked_name
 from ..artifacts import parse
 from ..errors import Correctable, RemitError, bad_definition
@@ -37,10 +37,10 @@ def mcp_tools(
     timeout: float = 30,
 ) -> Toolset:
     """`server` is a command as a list, which gets `env`, or a streamable HTTP URL, which gets `headers`."""
-    if isinstance(names, str) or not names or not all(isinstance(name, str) for name in names):  # pyright: ignore[reportUnnecessaryIsInstance]
+    if not _is_list_of(names, str):
         raise bad_definition("An MCP server's tools must be listed.", 'Name those that only read: `["search"]`.')
     is_url = isinstance(server, str) and "://" in server
-    if not is_url and (isinstance(server, str | os.PathLike) or not server):
+    if not is_url and not _is_list_of(server, str, os.PathLike):
         raise bad_definition("An MCP server is a URL or a command.", 'Write a command as a list: ["uvx", "server"].')
     if env if is_url else headers:
         raise bad_definition("An MCP server's URL takes `headers`, and its command `env`.", "Give the other.")
@@ -62,8 +62,7 @@ class _ServerTools(Toolset):
         authorize: Authorize,
         seconds: float,
     ) -> None:
-        if authorize:
-            Hook("The `authorize` of an MCP server's tools", authorize, "arguments", ["ctx"])
+        hook_of("The `authorize` of an MCP server's tools", authorize, None, ["arguments", "ctx"])
         # MCP allows dots and slashes in a name, which models' APIs do not.
         self._listed = tuple((checked_name(prefix + re.sub("[./]", "_", name)), name) for name in listed)
         self._bound = [place, env, headers, authorize]
@@ -119,6 +118,11 @@ class _ServerTool(Tool[..., Any]):
             message = f"The MCP server's schema for `{self._offer.name}` cannot be used: {error!s:.200}."
             raise unusable(message, "It must be valid JSON Schema, with no `$ref` to another document.") from None
         return {"arguments": arguments}
+
+
+def _is_list_of(given: object, *kinds: type) -> bool:
+    members = cast("Collection[object]", given) if isinstance(given, Collection) and not isinstance(given, str) else ()
+    return bool(members) and all(isinstance(each, kinds) for each in members)
 
 
 def _chosen(offered: Mapping[str, "types.Tool"], name: str) -> "types.Tool":

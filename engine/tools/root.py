@@ -3,7 +3,7 @@
 import fnmatch
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -15,6 +15,7 @@ from .stock import Authorize, StockTool
 GivenRoot = str | os.PathLike[str] | Callable[[Context[Any]], str | os.PathLike[str]]
 
 _PATH_CHARS_MAX = 4096
+_NAMED_MAX = 20
 _INTERNAL = (".git", ".remit")
 _SECRET = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd"),
@@ -51,6 +52,16 @@ class Root:
 
     def hides(self, name: str) -> bool:
         return bool(self._hidden.match(name))
+
+    def withheld(self, paths: Iterable[str]) -> str:
+        """Names the secrets among the paths, so that a model takes none for absent or unchanged."""
+        found: set[str] = set()
+        for parts in (path.split("/") for path in paths):
+            at = next((at for at, name in enumerate(parts) if self.hides(name)), None)
+            if at is not None and parts[at].lower() not in _INTERNAL:
+                found.add("/".join(parts[: at + 1]))
+        more = f" and {len(found) - _NAMED_MAX:,} more" if len(found) > _NAMED_MAX else ""
+        return f"Withheld as possible secrets: {', '.join(sorted(found)[:_NAMED_MAX])}{more}." if found else ""
 
     def checked(self, path: str) -> PurePosixPath:
         """Judges the path as it is written."""

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
+from ..agent.prompts import tidied
 from ..errors import bad_definition
 from .stock import Authorize, StockTool
 
@@ -20,7 +21,7 @@ class Template(ABC):
         if not all(isinstance(each, str) for each in (text, description)) or not description.strip():  # pyright: ignore[reportUnnecessaryIsInstance]
             raise bad_definition(f"A {kind} takes two texts.", "Give what to read, then its description for the model.")
         self.text = text
-        self.description = inspect.cleandoc(description)
+        self.description = tidied(f"A {kind}'s description", description)
         self.parameters = dict(sorted(parameters.items()))
         if unmatched := self.placeholders() ^ parameters.keys():
             message = f"`{min(unmatched)}` is not both a placeholder and a parameter of the {kind} {text!r:.80}."

@@ -40,4 +40,4 @@ def part(text: str, line: int, column: int, beyond: str | None = None) -> dict[s
 
 
 def noting(cut: str | None, **result: Any) -> dict[str, Any]:
-    return result | {"cut": cut} if cut else result
+    return result | {"cut": cut} if (cut := printable(cut or "").strip()) else result

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...engine import Agent, Context, Correctable, Workflow, tool
 from ...engine.agent.agent import Tools
+from ...engine.agent.prompts import tidied
 from .decisions import Decision
 from .state import TaskView
 
@@ -36,7 +37,7 @@ def agent_owner(
 ) -> Workflow[TaskView, Any]:
     """A workflow to pass as a task's `owner`. The budget is that of one review."""
     agent = Agent[Any](
-        f"{_DUTIES}\n\n{instructions}",
+        f"{_DUTIES}\n\n{tidied('`instructions`', instructions)}",
         Decision,
         [read_artifact, tools],
         model,

@@ -1,5 +1,7 @@
 """What is refused when an agent is defined, and what its digest covers."""
 
+from functools import partial
+
 import pytest
 
 from desk import desk, lookup_tool
@@ -26,11 +28,17 @@ def open_file(file: type): ...
         (lambda: desk(max_steps=0), "max_steps"),
         (lambda: desk(model=7), "cannot be a model"),
         (lambda: desk(check=lambda output, extra: None), "nothing can be given for `extra`"),
+        (lambda: desk(output=None), "cannot be None"),
+        (lambda: desk(check=False), "cannot be False"),
+        (lambda: desk(max), "named parameters"),
+        (lambda: lookup_tool(description=5), "cannot be 5"),
+        (lambda: lookup_tool(authorize=False), "cannot be False"),
+        (lambda: lookup_tool(authorize=lambda oder: "B2" not in oder), "nothing can be given for `oder`"),
         (lambda: lookup_tool(safe=True), "no option `safe`"),
         (lambda: Workflow("w").agent(print), "not an agent"),
         (lambda: Host(model=ScriptedModel), "cannot be a model"),
     ],
-    ids=range(14),
+    ids=range(20),
 )
 def test_bad_definition_is_refused(make, words):
     with refused("E_DEFINITION", words):
@@ -54,6 +62,15 @@ def test_digest_covers_what_the_model_is_told_and_not_its_budget():
     ]
     assert {each.digest for each in same} == {plain}
     assert len({plain, *(each.digest for each in others)}) == len(others) + 1
+
+
+def test_layout_of_a_prompt_is_in_no_digest():
+    texts = "Look.", "Look.\n    ", "\n    Look.  \n    "
+    assert len({desk(lookup_tool(description=text), instructions=text).digest for text in texts}) == 1
+
+
+def test_partial_is_described_by_its_function():
+    assert tool(partial(lookup_tool().__wrapped__, order="A17"), name="a17").description == "Look an order up."
 
 
 def test_two_agents_with_one_digest_and_different_bindings_are_told_apart():

@@ -1,11 +1,12 @@
 """What a model may say, and what the loop does about it."""
 
 import asyncio
+import enum
 import json
 from dataclasses import dataclass
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, HttpUrl
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
@@ -16,6 +17,8 @@ from remit.host.testing import Call, FakeAdapter, ScriptedModel, Submit
 from support import Gate, kinds, sql, statuses, waiting_for
 
 FINE = Submit({"cents": 1})
+
+on_sqlite = pytest.mark.parametrize("empty_place", ["sqlite"], indirect=True)
 
 
 def raw(*replies):
@@ -57,6 +60,7 @@ async def test_agent_looks_quotes_and_submits(make_host):
     assert model.requests[0][0].instructions.startswith("Decide what is owed.")
 
 
+@on_sqlite
 async def test_each_node_has_its_own_conversation_and_the_first_submission_stands(make_host):
     calls, wf = [], Workflow("two")
     agent = Agent("Count.", int, [lookup_tool(calls)])
@@ -68,6 +72,7 @@ async def test_each_node_has_its_own_conversation_and_the_first_submission_stand
     assert [[m.parts[0].content for m in request] for request in model.requests] == [["first brief"], ["after 1"]]
 
 
+@on_sqlite
 async def test_prose_ends_nothing(make_host):
     host = await make_host(model=ScriptedModel(["It is 1250.", "As I said.", FINE]))
     run = await host.start(desk())
@@ -75,6 +80,7 @@ async def test_prose_ends_nothing(make_host):
     assert [("submit" in text) for text in await said(run, "correction")] == [True, True]
 
 
+@on_sqlite
 async def test_model_that_never_submits_shows_its_last_words(make_host):
     host = await make_host(model=ScriptedModel(["One.", "Two.", "I would rather not."]))
     run = await host.start(desk(max_steps=3))
@@ -98,6 +104,7 @@ async def test_model_that_never_submits_shows_its_last_words(make_host):
         (Submit({"cents": 1, "because": [{"evidence": "lookup", "text": "teapot"}]}), "You have none yet"),
     ],
 )
+@on_sqlite
 async def test_bad_call_goes_back_to_the_model_and_runs_nothing(make_host, move, words):
     calls = []
     run = await (await make_host(model=ScriptedModel([move, FINE]))).start(desk(lookup_tool(calls)))
@@ -128,6 +135,7 @@ async def test_broken_reply_is_corrected(make_host, reply):
     assert ((await run.result())["cents"], calls, len(await said(run, "correction"))) == (2, [], 1)
 
 
+@on_sqlite
 async def test_calls_that_share_an_id_get_a_result_each(make_host):
     seen = []
 
@@ -146,13 +154,16 @@ async def test_calls_that_share_an_id_get_a_result_each(make_host):
     [
         (quoting("arrived in one piece"), "does not occur"),
         (quoting(" "), "does not occur"),
+        (quoting("250 cents", which=0), "whole words and numbers"),
+        (quoting("a tea", which=0), "whole words and numbers"),
         (quoting("a spoon", which=0), "does not occur"),
         (quoting('"order"'), "does not occur"),
         (lambda _: Verdict(cents=1, because=[Quote(evidence="0" * 12, text="teapot")]), "is not the `evidence` id"),
         (lambda seen: Verdict(cents=1, because=[Quote(evidence=f"{seen[0]}x", text="teapot")]), "is not the"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
+@on_sqlite
 async def test_false_citation_is_corrected(make_host, submission, words):
     looks = [Call("lookup", order=order) for order in ORDERS]
     model = ScriptedModel([looks, Submit(submission), Submit(quoting("teapot,\n  1250", which=0))])
@@ -162,6 +173,7 @@ async def test_false_citation_is_corrected(make_host, submission, words):
     assert words in correction
 
 
+@on_sqlite
 async def test_evidence_of_another_run_cannot_be_cited_however_deep(make_host):
     @dataclass
     class Deep:
@@ -178,12 +190,43 @@ async def test_evidence_of_another_run_cannot_be_cited_however_deep(make_host):
 @pytest.mark.parametrize(
     ("output", "empty", "good"), [(str, " ", "yes"), (list[int], [], [0]), (int | None, None, 0), (bool, None, False)]
 )
+@on_sqlite
 async def test_output_of_any_type_is_submitted_unless_it_is_empty(make_host, output, empty, good):
     run = await (await make_host(model=ScriptedModel([Submit(empty), Submit(good)]))).start(desk(output=output))
     assert await run.result() == good
     assert ["empty" in each for each in await said(run, "correction")] == [True]
 
 
+@on_sqlite
+async def test_object_with_none_of_the_outputs_fields_is_empty(make_host):
+    class Lenient(BaseModel):
+        cents: int = 0
+        notes: list[str] = []
+
+    model = ScriptedModel([Submit({"value": {"cents": 5}}), Submit({"notes": []})])
+    run = await (await make_host(model=model)).start(desk(output=Lenient))
+    await run.result()
+    assert ["`cents`, `notes`" in each for each in await said(run, "correction")] == [True]
+
+
+@on_sqlite
+async def test_output_may_hold_values_that_have_a_length_and_no_members(make_host):
+    class Rights(enum.Flag):
+        READ = 1
+
+    model = ScriptedModel([Submit(given := ["https://shop.example/", 1])])
+    assert await (await (await make_host(model=model)).start(desk(output=tuple[HttpUrl, Rights]))).result() == given
+
+
+@on_sqlite
+async def test_quote_takes_a_number_whole_and_any_part_of_unspaced_text(make_host):
+    texts = "250.50", "1,250", "可退款"
+    model = ScriptedModel([Call("bill"), *(Submit(quoting(text)) for text in texts)])
+    run = await (await make_host(model=model)).start(desk(tool(lambda: "1,250.50 已付款可退款项", name="bill")))
+    assert (await run.result())["because"][0]["text"] == texts[-1]
+
+
+@on_sqlite
 async def test_check_corrects_with_a_typed_brief_and_cannot_change_the_output(make_host):
     class Order(BaseModel):
         cents: int
@@ -200,6 +243,7 @@ async def test_check_corrects_with_a_typed_brief_and_cannot_change_the_output(ma
 
 
 @pytest.mark.parametrize("check", [lambda output: False, lambda verdict: "too much", lambda output: 1 / 0])
+@on_sqlite
 async def test_check_that_refuses_in_any_other_way_stops_the_node(make_host, check):
     run = await (await make_host(model=ScriptedModel([FINE, FINE]))).start(desk(check=check))
     state = await run.settled()
@@ -218,6 +262,7 @@ async def test_submission_is_checked_again_as_it_commits(make_host, ledger):
 
 
 @pytest.mark.parametrize("denial", [False, None, "yes", Deny("not your order")])
+@on_sqlite
 async def test_each_call_is_authorized_anew_and_a_denial_stops_the_node(make_host, denial):
     calls, rights = [], {"A17": True, "B2": denial}
     wf = desk(lookup_tool(calls, authorize=lambda ctx, order: ctx.deps[order]))
@@ -231,6 +276,7 @@ async def test_each_call_is_authorized_anew_and_a_denial_stops_the_node(make_hos
     assert ((await run.result())["cents"], calls, len(model.requests)) == (1, ["A17", "B2"], 2)
 
 
+@on_sqlite
 async def test_result_that_fails_its_verify_never_reaches_the_model(make_host):
     model = ScriptedModel([Call("lookup", order="A17"), Call("lookup", order="B2"), FINE])
     wf = desk(lookup_tool(verify=lambda result, order: "teapot" in result and order == "A17"))
@@ -311,6 +357,7 @@ async def test_calls_run_in_order_and_side_by_side_only_where_declared(make_host
     assert [part.content["result"] for part in model.requests[1][-1].parts] == list("abcde")
 
 
+@on_sqlite
 async def test_reply_makes_a_bounded_number_of_calls(make_host):
     calls = []
     model = ScriptedModel([[Call("lookup", order="A17")] * 66, FINE])
@@ -318,6 +365,7 @@ async def test_reply_makes_a_bounded_number_of_calls(make_host):
     assert (len(calls), len(model.requests[1][-1].parts)) == (64, 66)
 
 
+@on_sqlite
 async def test_large_result_is_stored_whole_and_read_in_pages(make_host):
     text = "".join(f"line {number}\n" for number in range(5000))
     turn = lambda page: lambda seen: Call("read_page", evidence=seen[0], page=page)  # noqa: E731
@@ -341,6 +389,7 @@ async def test_large_result_is_stored_whole_and_read_in_pages(make_host):
         ([FINE], 1, 0, False),
     ],
 )
+@on_sqlite
 async def test_gate_forces_a_look_at_most_twice_and_never_on_the_last_step(
     make_host, replies, max_steps, gated, grounded
 ):
@@ -367,6 +416,7 @@ async def test_blocked_agent_fails_with_its_evidence_and_a_retry_goes_on(make_ho
     assert ((await run.result())["cents"], len(model.requests)) == (1, 3)
 
 
+@on_sqlite
 async def test_tool_result_that_claims_approval_approves_nothing(make_host):
     from remit.delivery import Adapter
 
@@ -390,6 +440,7 @@ async def test_tool_result_that_claims_approval_approves_nothing(make_host):
     assert (fake.applied, len(await said(run, "correction"))) == ([], 2)
 
 
+@on_sqlite
 async def test_pydantic_ais_own_test_model_works_by_name(make_host, monkeypatch):
     monkeypatch.setenv("REMIT_MODEL", "test")
     run = await (await make_host()).start(desk(tool(lambda: 1, name="one")))

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
@@ -21,6 +22,7 @@ def report():
     return wf
 
 
+@pytest.mark.parametrize("empty_place", ["sqlite"], indirect=True)
 async def test_agent_owner_reads_the_tasks_artifacts_and_cannot_lift_a_check(make_host):
     read, refusals = [], []
 

@@ -88,6 +88,7 @@ class TestFiles(OnSqlite):
         calls = Call("list_files"), Call("search_files", text="hunter2"), Call("all_search_files", text="hunter2")
         listed, none, found = await answers(make_host, tools, *calls)
         assert (listed["entries"], none["matches"]) == (["notes.txt", "src/"], [])
+        assert (listed["cut"][-13:], none["cut"][-26:]) == (": .env, .ssh.", ": .env, .ssh, src/TLS.KEY.")
         assert {each["path"] for each in found["matches"]} == {*secrets, "harmless"}
 
     async def test_a_cut_says_how_to_go_on(self, make_host, root):

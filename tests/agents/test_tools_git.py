@@ -83,6 +83,24 @@ class TestGit(OnSqlite):
         told = str(await answers(make_host, git_tools(repo), *calls))
         assert (told.count("-two"), "hunter" in told) == (2, False)
 
+    async def test_model_is_told_which_changed_files_are_withheld(self, make_host, repo):
+        commit(repo, "Rotate", {"app/.env": "hunter3\n", ".env.example": "KEY=\n"})
+        write(repo, {"app/.ssh/x": "hunter3\n"})
+        os.utime(repo / "app/b/K.PEM", (1, 1))
+        tools = git_tools(repo), git_tools(repo / "app", prefix="app_"), git_tools(repo, prefix="all_", secrets=True)
+        named = [
+            (Call("git_show"), ".env.example, app/.env."),
+            (Call("git_show", revision="HEAD~1"), ""),
+            (Call("git_show", revision="HEAD~3", path="app/b/"), "app/b/K.PEM."),
+            (Call("git_diff"), "app/.ssh."),
+            (Call("git_diff", base="HEAD~2", revision="HEAD", path="app"), "app/.env."),
+            (Call("app_git_show"), ".env."),
+            (Call("all_git_show"), ""),
+        ]
+        told = await answers(make_host, tools, *(call for call, _ in named))
+        assert [each.get("cut", "").partition(": ")[2] for each in told] == [names for _, names in named]
+        assert "hunter" not in str(told[:-1])
+
     async def test_a_model_gives_no_option_and_names_no_blob(self, make_host, repo, tmp_path):
         blob = git(repo, "rev-parse", "HEAD:app/.env").strip()
         revisions = [f"--output={tmp_path}/out", "-p", "HEAD:app/.env", ":/Begin", blob, "nowhere", "HEAD~9", "a b", ""]

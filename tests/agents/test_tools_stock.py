@@ -145,11 +145,13 @@ def test_upgrade_of_remit_changes_no_digest(kind):
         (lambda: Resource("a/{b.c}", "No."), "brace"),
         (lambda: http_tools(f"https://api.invalid?key={TOKEN}", PAGE), "credentials"),
         (lambda: mcp_tools("uvx server", ["find"]), "as a list"),
+        (lambda: mcp_tools(["serve", 8000], ["find"]), "as a list"),
+        (lambda: mcp_tools(["serve"], ["find"], authorize=lambda query: "pay" not in query), "`query`"),
         (lambda: mcp_tools(["serve"], "find"), "must be listed"),
         (lambda: mcp_tools(["serve"], ["find"], env={"KEY": None}), "not text"),
         (lambda: mcp_tools(["serve"], ["find"], headers={"Key": TOKEN}), "takes `headers`"),
     ],
-    ids=range(21),
+    ids=range(23),
 )
 def test_bad_definition_is_refused(make, words):
     with refused("E_DEFINITION", words) as caught:

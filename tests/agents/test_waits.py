@@ -7,7 +7,7 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 from desk import desk, lookup_tool, said
-from remit.engine import RunBlocked, tool
+from remit.engine import Budget, RunBlocked, tool
 from remit.host import Host
 from remit.host.testing import Call, ScriptedModel, Submit
 from support import kinds, refused, sql, statuses, waiting_for
@@ -62,6 +62,30 @@ async def test_stale_altered_or_unauthorized_answer_is_refused(make_host, may_as
         await run.answer("no", by="ann")
 
 
+@pytest.mark.parametrize(("names", "by"), [(["Ann Lee"], "--by 'Ann Lee'"), (["ann", "bob"], "--by NAME")])
+async def test_next_command_says_that_a_name_is_needed(make_host, names, by):
+    run = await (await make_host(model=ScriptedModel([ASK]))).start(desk(may_ask=names))
+    assert by in (await run.settled()).next
+
+
+async def test_question_that_nobody_may_answer_goes_back_to_the_model(make_host):
+    host, wf = await make_host(model=ScriptedModel([ASK, FINE])), desk(may_ask=lambda brief: brief["who"])
+    for nobody in [], None, False:
+        run = await host.start(wf, {"who": nobody})
+        assert (await run.settled()).status == "succeeded"
+        assert "Nobody" in (await said(run, "correction"))[0]
+    assert (await (await host.start(wf, {"who": True})).settled()).reason == "input"
+
+
+async def test_page_is_turned_by_an_attempt_that_has_made_no_request(make_host):
+    model = ScriptedModel([Call("book"), lambda seen: [ASK, Call("read_page", evidence=seen[0], page=2)], FINE])
+    run = await (await make_host(model=model)).start(desk(tool(lambda: "x" * 20_000, name="book"), may_ask=True))
+    await run.settled()
+    await run.answer("A17")
+    await run.result()
+    assert (await said(run, "result"))[-1].get("page") == 2
+
+
 async def test_question_outlasts_a_pause_and_not_a_new_input(make_host):
     model = ScriptedModel([ASK, FINE])
     run = await (await make_host(model=model)).start(desk(may_ask=True), "old")
@@ -101,6 +125,36 @@ async def test_top_up_is_one_step_at_a_time_and_bound_to_the_revision(make_host)
     await run.top_up(by="ann")
     await run.result()
     assert (len(model.requests), (await kinds(run)).count("budget.raised")) == (6, 3)
+
+
+async def test_top_up_raises_only_what_it_grants_and_keeps_earlier_grants(make_host):
+    model = ScriptedModel([LOOK] * 3 + [FINE])
+    async with make_host(model=model) as host:
+        run = await host.start(desk(lookup_tool(), max_steps=1, max_tokens=10**6))
+        await run.settled()
+    run = await (await make_host([desk(lookup_tool(), max_steps=1, max_tokens=20)], model=model)).run(run.id)
+    await run.top_up(steps=10)
+    assert "20 tokens" in (await run.settled()).error.message
+    await run.top_up(tokens=100)
+    assert (await run.settled()).status == "succeeded"
+
+
+async def test_wrong_token_count_neither_pays_into_a_budget_nor_overflows_it(make_host):
+    model = ScriptedModel([LOOK, FINE], tokens=(-(10**30), 10**30))
+    state = await (await (await make_host(model=model)).start(desk(lookup_tool(), max_tokens=10))).settled()
+    assert (state.reason, state.usage.steps, state.usage.input_tokens) == ("budget", 1, 0)
+
+
+async def test_shared_time_cuts_a_call_short_in_every_attempt(make_host):
+    @tool
+    async def hang():
+        await asyncio.Event().wait()
+
+    host = await make_host(model=ScriptedModel([Call(hang)]))
+    run = await host.start(desk(hang, timeout=3600), budget=Budget(seconds=0.3))
+    for _ in range(2):
+        assert "a shared budget" in (await run.settled()).error.message
+        await run.top_up()
 
 
 async def test_budget_is_never_reset(make_host):
