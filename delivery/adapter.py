@@ -45,6 +45,8 @@ class Adapter(Generic[Request, Receipt]):
     version: str = "1"
     target: str = ""
     """Which account or system it acts on. An approver sees it, so it holds no secret."""
+    local: bool = False
+    """It acts on the machine that runs it, so no other can look the action up."""
     timeout: float = 60.0
     settle: float = 30.0
     """How long after its sender has gone an action can still land, or still be missing from a lookup."""

@@ -32,6 +32,7 @@ class EffectExecutor:
     def __init__(self, adapter: Adapter[Any, Any]) -> None:
         self.port = port = Port(adapter)
         self.synchronous = port.synchronous
+        self.local = adapter.local
         # Not its code or settings, so that a broken `reconcile` can be mended while an outcome is unknown.
         self.identity = port.name, port.version, port.request.annotation, port.receipt.annotation
 
@@ -64,7 +65,9 @@ class _Sending:
         sent = await wait(attempt.commit(lambda draft, tx: self._admit(tx, draft, proposal)))
         if sent is None:
             return Stopped("concluded by its own commit")
-        finding = await self._port.execute(attempt, proposal.request, sent[0].key)
+        with attempt.doing(f"send {self._port.name}", {"remit.effect": sent[0].id}) as facts:
+            finding = await self._port.execute(attempt, proposal.request, sent[0].key)
+            facts["remit.finding"] = type(finding).__name__.lower()
         return self._conclusion(*sent, finding)
 
     async def _propose(self) -> Proposal:

@@ -13,9 +13,11 @@ from ..engine.ledger.records import RunRow
 from ..engine.ledger.transaction import Transaction
 from ..engine.log import logger
 from ..engine.outcomes import Outcome
+from ..engine.processes import machine_name
 from ..engine.runs.draft import Draft
 from ..engine.runs.given import JsonText
 from ..engine.runs.leases import Workers
+from ..engine.runs.pinning import is_elsewhere
 from ..engine.runs.starting import Start
 from ..engine.runs.transitions import conclude
 from ..engine.worker.activity import Activity, Site
@@ -37,6 +39,7 @@ class Look:
     effect: EffectRow
     request: bytes | None
     began_ms: int
+    is_elsewhere: bool
 
 
 class Keeper:
@@ -123,7 +126,8 @@ class Keeper:
         if effect.gone_ms is None and not course.draft.run.processes and senders.is_gone(effect):
             effect.gone_ms = tx.now_ms
             store.put(tx, effect)
-        return Look(course.draft.run, effect, tx.bodies([effect.request]).get(effect.request), tx.now_ms)
+        request = tx.bodies([effect.request]).get(effect.request)
+        return Look(course.draft.run, effect, request, tx.now_ms, is_elsewhere(course.draft, machine_name()))
 
     async def look(self, look: Look) -> None:
         port = self.port_of(look.effect)
@@ -171,12 +175,17 @@ class Keeper:
         effect = look.effect
         if port is None:
             return doubt(f"no adapter `{effect.adapter}` version {effect.version} for {effect.target!r} is at hand")
+        if look.is_elsewhere:
+            return doubt(f"only a worker on the machine {look.run.machine!r} can look it up")
         if not port.can_look:
             return None
         activity = Activity(self.site, look.run)
         try:
             async with asyncio.timeout(port.adapter.timeout):
-                return await port.reconcile(activity, Artifact.read(effect.request, look.request), effect.key)
+                with activity.doing(f"reconcile {port.name}", {"remit.effect": effect.id}) as facts:
+                    finding = await port.reconcile(activity, Artifact.read(effect.request, look.request), effect.key)
+                    facts["remit.finding"] = type(finding).__name__.lower()
+                return finding
         except TimeoutError:
             return doubt(f"`reconcile` did not return in {port.adapter.timeout:g} seconds")
         except CorruptArtifact:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .agent.tool import Tool, tool
     from .definition.schedule import Schedule
     from .flow.failed import Failed
+    from .runs.maintenance import Maintenance, WorkerState
     from .runs.schedules import ScheduleState
 
 __getattr__ = on_first_use(
@@ -43,6 +44,7 @@ __getattr__ = on_first_use(
         "agent.tool": "Tool tool",
         "definition.schedule": "Schedule",
         "flow.failed": "Failed",
+        "runs.maintenance": "Maintenance WorkerState",
         "runs.schedules": "ScheduleState",
     },
 )
@@ -59,6 +61,7 @@ __all__ = [
     "Failed",
     "Failure",
     "Limit",
+    "Maintenance",
     "Message",
     "Node",
     "NodeState",
@@ -80,6 +83,7 @@ __all__ = [
     "Transient",
     "Upgrade",
     "Usage",
+    "WorkerState",
     "Workflow",
     "tool",
 ]

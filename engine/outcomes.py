@@ -22,6 +22,7 @@ Reason = Literal[
     "children",
     "signal",
     "limit",
+    "machine",
 ]
 
 

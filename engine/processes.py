@@ -40,6 +40,11 @@ class Machine:
         return bool(self.serial) and (self.name, self.serial) == (here.name, here.serial) and self.boot != here.boot
 
 
+def machine_name() -> str:
+    """Workers that give one name have the same files."""
+    return os.environ.get("REMIT_MACHINE", "").strip() or Machine.here().name
+
+
 @dataclass(frozen=True)
 class ProcessId:
     machine: Machine

@@ -23,6 +23,7 @@ from ..engine.worker.controller import Controller
 from ..engine.worker.models import Models
 from ..owner.tasks.dispatcher import Dispatcher
 from . import sigterm
+from .telemetry import telemetry_for
 
 if TYPE_CHECKING:
     from ..engine import Schedule
@@ -67,6 +68,7 @@ class Assembly:
         loop, variables = asyncio.get_running_loop(), contextvars.copy_context()
         self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables, settings.models)
         self.keeper = definitions.errands = Keeper(self.site, settings.authorize, settings.on_ask, settings.fakes)
+        self.telemetry = definitions.observer = telemetry_for(ledger)
         if settings.worker:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
@@ -100,6 +102,9 @@ class Assembly:
             log = logger(workflow=each.workflow, count=each.runs, changes=each.changes)
             log.warning("unfinished runs need another version of the code; see `remit check`")
 
+    def caller(self) -> str | None:
+        return self.telemetry and self.telemetry.caller()
+
     def hand_over(self) -> None:
         """Stop executing, and leave every run for another worker. It blocks."""
         if (controller := self.controller) and self.ledger.writer.resident:
@@ -116,6 +121,7 @@ class Assembly:
                     self.keeper.close,
                     self.ledger.close_writer,
                     self.close_threads,
+                    lambda: self.telemetry and self.telemetry.close(),
                     self.ledger.close_reader,
                 ]
             )

@@ -72,6 +72,7 @@ class BlockingRun(Generic[Out]):
     cancel = blocking(Run[Any].cancel)
     retry = blocking(Run[Any].retry)
     change_input = blocking(Run[Any].change_input)
+    unpin = blocking(Run[Any].unpin)
     signal = blocking(Run[Any].signal)
     answer = blocking(Run[Any].answer)
     top_up = blocking(Run[Any].top_up)
@@ -175,6 +176,8 @@ class BlockingHost(Registry):
         return BlockingBoard(loop, host.board(caller))
 
     board_totals = blocking(Host.board_totals)
+    workers = blocking(Host.workers)
+    maintenance = blocking(Host.maintenance)
     schedules = blocking(Host.schedules)
     runs = blocking(Host.runs)
     artifact = blocking(Host.artifact)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from ..delivery import Authorizer, Effects, allow
 from ..delivery.keeper import Keeper
@@ -37,7 +37,7 @@ from .assembly import Assembly, Settings
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-    from ..engine import Schedule, ScheduleState
+    from ..engine import Maintenance, Schedule, ScheduleState, WorkerState
     from ..owner import Board, Caller, ScopeTotals, Stage, Task, TaskState
     from ..owner.tasks.opening import Named, Opening
 
@@ -170,7 +170,8 @@ class Host(Registry):
     async def submit_many(self, starts: Sequence[Start]) -> list[Run[Any]]:
         """Start runs of one workflow from requests that have been checked."""
         assembly = await self.assembly(starting_work=True)
-        started = await assembly.ledger.write(partial(start_all, self.definitions, starts)) if starts else []
+        apply = partial(start_all, self.definitions, starts, trace=assembly.caller())
+        started = await assembly.ledger.write(apply) if starts else []
         if old := sum(not new for _, new in started):
             logger(workflow=starts[0].workflow.id).info("picked up existing runs", count=old)
         return [self._handle(assembly, row) for row, _ in started]
@@ -178,7 +179,7 @@ class Host(Registry):
     async def submit(self, start: Start) -> Run[Any]:
         """Start a run from a request that has been checked."""
         assembly = await self.assembly(starting_work=True)
-        row, new = await assembly.ledger.write(partial(start.apply, self.definitions))
+        row, new = await assembly.ledger.write(partial(start.apply, self.definitions, trace=assembly.caller()))
         if not new:
             log = logger(run=row.id, workflow=row.workflow, key=row.key, status=row.status)
             log.info("picked up an existing run", code_changed=row.digest != start.workflow.digest)
@@ -213,6 +214,25 @@ class Host(Registry):
         from ..engine.runs.schedules import list_schedules
 
         return await (await self.assembly()).ledger.read(list_schedules)
+
+    async def workers(self) -> list[WorkerState]:
+        """The ledger's workers, with those that have gone and that no other has cleared away yet."""
+        from ..engine.runs.maintenance import list_workers
+
+        return await (await self.assembly()).ledger.read(partial(list_workers, held=self.definitions))
+
+    async def maintenance(
+        self, step: Literal["drain", "seal", "resume"] | None = None, *, timeout: float = 60, by: str | None = None
+    ) -> Maintenance:
+        """Take a step for all the ledger's workers, or with none say how things stand.
+
+        `drain` starts no further node, and waits up to `timeout` for those in flight. `seal` needs that done, and stops
+        the live workers for good. `resume` lets any other work.
+        """
+        from ..engine.runs.maintenance import take_step
+
+        ledger = (await self.assembly()).ledger
+        return await take_step(ledger, step, checked_seconds("`timeout`", timeout, 0), actor({"by": by}))
 
     async def open_task(
         self,

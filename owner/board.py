@@ -66,7 +66,8 @@ class Board:
                 hint = "Open it without one, or ask the lead."
                 raise refusal("E_NOT_LEAD", "Only the lead opens a task with a verification.", hint)
             wanted = checked_verification(verification)
-            check = await in_thread(lambda: fix_check(wanted, self.caller.workspace))
+            pinned = (await self._hosting.ledger(starting_work=True)).location.is_postgresql
+            check = await in_thread(lambda: fix_check(wanted, self.caller.workspace, pinned))
         ledger = await self._hosting.ledger(starting_work=True)
         return await ledger.write(lambda tx: work.open_task(tx, self.caller, title, note, check))
 

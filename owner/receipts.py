@@ -105,7 +105,8 @@ def _flaw(receipt: Receipt, task: TaskRow, files: Survey | None) -> str | None:
         return "the task has been rejected since"
     if receipt.by != task.claimant:
         return "it is not the claimant's"
-    if Check(command=receipt.command, files=[mark.name for mark in receipt.files], cwd=receipt.cwd) != task.check:
+    check, names = task.check, [mark.name for mark in receipt.files]
+    if not check or (receipt.command, names, receipt.cwd) != (check.command, check.files, check.cwd):
         return "it is of another command, folder or list of files"
     if receipt.outcome != "passed":
         return f"its outcome is `{receipt.outcome}`"

@@ -71,6 +71,8 @@ class Check(View):
     command: str
     files: list[str]
     cwd: str
+    machine: str | None = None
+    """The one that has the folder, where a ledger serves several."""
 
 
 class FileMark(View):

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from ..engine.processes import machine_name
 from .given import Verification
 from .refusals import refusal
 from .views import Check, FileMark
@@ -34,20 +35,27 @@ class _Unusable(Exception):
     pass
 
 
-def fix_check(verification: Verification, workspace: str | os.PathLike[str] | None) -> Check:
+def fix_check(verification: Verification, workspace: str | os.PathLike[str] | None, pinned: bool) -> Check:
     """Bind a verification to the real path of its folder. It blocks."""
     try:
         folder = os.path.realpath(os.fsdecode(workspace or "."), strict=True)
         folder.encode()
     except (OSError, TypeError, ValueError):
         raise refusal("E_VERIFICATION_POLICY", f"The workspace {str(workspace or '.')!r} cannot be used.") from None
-    check = Check(command=verification.command, files=list(verification.files), cwd=folder)
+    check = Check(
+        command=verification.command,
+        files=list(verification.files),
+        cwd=folder,
+        machine=machine_name() if pinned else None,
+    )
     survey(check).sound()
     return check
 
 
 def survey(check: Check) -> Survey:
     """It blocks."""
+    if check.machine not in (None, here := machine_name()):
+        return Survey([], f"Its files are on the machine {check.machine!r}, and this is {here!r}")
     return _survey(check.cwd, dict.fromkeys(check.files))
 
 

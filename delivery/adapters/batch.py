@@ -53,6 +53,7 @@ class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
         self.adapter: Adapter[Request, Receipt] = adapter
         configure(self, name=f"{adapter.name}.batch" if name is None else name)
         configure(self, timeout=_TIMEOUTS * adapter.timeout if timeout is None else timeout)
+        self.local = adapter.local
         self.version, self.target, self.settle = adapter.version, adapter.target, adapter.settle
         self.idempotent, self.repeatable = adapter.idempotent, adapter.repeatable
         self.reconcile = self._look_up if adapter.reconcile else None

@@ -59,6 +59,7 @@ class Command(Adapter[Request, CommandReceipt]):
         settle: float = 30.0,
         idempotent: bool = False,
         repeatable: bool = False,
+        local: bool = True,
     ) -> None:
         self._codec = storable_codec(request, "The request")
         fields = _fields(request)
@@ -66,7 +67,7 @@ class Command(Adapter[Request, CommandReceipt]):
         self._cwd = _checked_folder(cwd)
         self._env = _checked_env({} if env is None else env)
         configure(self, name=name, target=self._described() if target is None else target, timeout=timeout)
-        configure(self, settle=settle, idempotent=idempotent, repeatable=repeatable)
+        configure(self, settle=settle, idempotent=idempotent, repeatable=repeatable, local=local)
         self._process_seconds = self.timeout
         # A send is `do`, then probes for as long as the action may be missing from them.
         self.timeout = 2 * self._process_seconds + self.settle + _ENDING_SECONDS

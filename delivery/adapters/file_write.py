@@ -47,7 +47,9 @@ class FileWrite(Adapter[FileText, FileReceipt]):
     settle = 0.0
     repeatable = True
 
-    def __init__(self, root: str | os.PathLike[str], *, name: str = "file.write", timeout: float = 60.0) -> None:
+    def __init__(
+        self, root: str | os.PathLike[str], *, name: str = "file.write", timeout: float = 60.0, local: bool = True
+    ) -> None:
         if os.open not in os.supports_dir_fd:
             raise bad_definition("`FileWrite` needs directory descriptors.", "Run it on Linux or macOS.")
         try:
@@ -56,7 +58,7 @@ class FileWrite(Adapter[FileText, FileReceipt]):
             raise bad_definition(f"{root!r:.80} cannot be a root.", "Give a folder's path.") from None
         if root == "" or self.root.is_file():
             raise bad_definition(f"The root {str(root)!r} is not a folder.", "Give a folder's path, such as `out`.")
-        configure(self, name=name, timeout=timeout, target=str(self.root))
+        configure(self, name=name, timeout=timeout, target=str(self.root), local=local)
 
     def execute(self, request: FileText, key: str) -> FileReceipt:
         *folders, name = _parts(request.path)

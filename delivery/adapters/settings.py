@@ -6,7 +6,7 @@ from ...engine.errors import bad_definition
 from ...engine.limits import LABEL_CHARS_MAX, checked_id, checked_seconds
 from ..adapter import Adapter
 
-COMMON = ("name", "version", "target", "timeout", "settle", "idempotent", "repeatable")
+COMMON = ("name", "version", "target", "timeout", "settle", "idempotent", "repeatable", "local")
 
 
 def configure(adapter: Adapter[Any, Any], **settings: object) -> None:
@@ -25,7 +25,7 @@ def _checked(setting: str, value: object) -> object:
             if isinstance(value, str) and len(value) <= LABEL_CHARS_MAX:
                 return value
             raise bad_definition("An adapter's target is unfit.", f"Give text of up to {LABEL_CHARS_MAX} characters.")
-        case "idempotent" | "repeatable":
+        case "idempotent" | "repeatable" | "local":
             if isinstance(value, bool):
                 return value
             raise bad_definition(f"`{setting}` cannot be {value!r:.80}.", "Give True or False.")

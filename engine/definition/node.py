@@ -30,6 +30,7 @@ class Trying(Placing, total=False):
     id: str
     retry: Retry | None
     timeout: float | None
+    local: bool
 
 
 class Options(Trying, total=False):
@@ -60,6 +61,9 @@ class Node(Generic[T_co]):
         self.timeout = options.get("timeout")
         self.limit = options.get("limit")
         self.child: Workflow[Any, Any] | None = getattr(executor, "workflow", None)
+        self.local = bool(
+            options.get("local", getattr(executor, "local", False) or (self.child and self.child.plan.local))
+        )
         self.synchronous = executor.synchronous and not is_async(fn) and not is_async(self.when)
         self._scope: Mapping[str, Any] = scope
 
@@ -108,6 +112,7 @@ class Node(Generic[T_co]):
             output_schema=supplied and supplied.json_schema,
             own_digest=own_digest,
             child=child,
+            local=self.local,
         )
 
 

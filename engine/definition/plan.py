@@ -42,6 +42,8 @@ class NodePlan:
     own_digest: str
     """The digest without its child's."""
     child: ChildPlan | None
+    local: bool
+    """It, or a descendant, uses the files of the machine that runs it."""
 
     @property
     def acts(self) -> bool:
@@ -75,6 +77,10 @@ class Plan:
     def acts(self) -> bool:
         """Whether it, or a descendant, has an effect node."""
         return any(node.acts for node in self.nodes)
+
+    @cached_property
+    def local(self) -> bool:
+        return any(node.local for node in self.nodes)
 
     def node(self, id: str) -> NodePlan:
         return self.nodes[self.positions[id]]

@@ -40,6 +40,10 @@ class RunRow:
     lane: str | None = None
     barred: bool = False
     """Another run has its lane."""
+    machine: str | None = None
+    """The one whose files it has used."""
+    trace: str | None = None
+    """The `traceparent` of the code that started it."""
     generation: int = 1
     revision: int = 0
     status: Status = "queued"

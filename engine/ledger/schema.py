@@ -48,6 +48,19 @@ workers = Table(
     required("digests"),
     Column("only_runs", Text),
     required("lease_until_ms", BigInteger),
+    required("machine"),
+    required("mode"),
+)
+
+# At most one row. `sealed` lists the workers that may never start anything again.
+maintenance = Table(
+    "remit_maintenance",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    required("state"),
+    required("actor"),
+    required("since_ms", BigInteger),
+    required("sealed"),
 )
 
 runs = Table(
@@ -73,6 +86,8 @@ runs = Table(
     required("cleaning", Boolean),
     Column("lane", Text),
     required("barred", Boolean),
+    Column("machine", Text),
+    Column("trace", Text),
     required("generation", Integer),
     required("revision", BigInteger),
     required("status"),
@@ -128,6 +143,7 @@ runs = Table(
     index("remit_runs_open_children", "parent", "number", where="parent IS NOT NULL AND ended_ms IS NULL"),
     index("remit_runs_tree", "root", "status", where="root IS NOT NULL AND ended_ms IS NULL"),
     index("remit_runs_lane", "lane", "barred", "number", where="lane IS NOT NULL AND ended_ms IS NULL"),
+    index("remit_runs_pinned", "digest", "machine", "status", where="machine IS NOT NULL AND ended_ms IS NULL"),
     index("remit_runs_rationed", "ration", "worker", where="ration IS NOT NULL AND worker IS NOT NULL"),
     index(
         "remit_runs_parked",

@@ -144,6 +144,7 @@ def _as_child(child: RunRow, parent: Draft, brood: Brood) -> RunRow:
     child.expendable = (
         node.optional or bool(node.child and node.child.collect) or (run.expendable and node.on == "success")
     )
+    child.machine = run.machine if parent.plans(node.child.digest if node.child else child.digest).local else None
     child.cleaning = run.cleaning or node.on != "success"
     _inherit_history(child, run)
     return child

@@ -16,6 +16,7 @@ from ..ledger.schema import definitions, runs
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
+from ..observer import Observer
 from . import children, lanes
 from .brood import family_of
 from .draft import Draft
@@ -36,6 +37,7 @@ class Definitions:
         """By digest, the newest last. It is replaced and never changed, so any thread can read it."""
         self.target: str | None = None
         """The module that makes the host, where there is one: it knows the `deps`, as a workflow's module may not."""
+        self.observer: Observer | None = None
         self._registered: Mapping[str, Workflow] = {}
         self._registering: tuple[Transaction, Mapping[str, Workflow]] | None = None
         self._plans: dict[str, Plan] = {}
@@ -114,6 +116,8 @@ class Definitions:
         for artifact in draft.artifacts:
             tx.store(artifact)
         tx.save(run, draft.new_steps, draft.events)
+        if self.observer:
+            self.observer.saved(tx, draft)
         if run.parent or draft.plan.has_children or run.digest != before.digest:
             children.after_save(tx, self, draft)
         if run.superseded or (run.ended_ms and run.parent and run.generation > 1):

@@ -55,7 +55,7 @@ class Draft:
         news = (run.reason, run.problem) != (reason, text := problem and problem.text())
         run.status, run.reason, run.problem = "waiting", reason, text
         run.due_ms = None if delay_ms is None else self.now_ms + delay_ms
-        run.for_person = for_person or reason in ("recovery", "version")
+        run.for_person = for_person or reason in ("recovery", "version", "machine")
         if news:
             why = {"code": problem.code, "message": problem.message} if problem else {}
             self.emit("run.waiting", reason=reason, **why, due_ms=run.due_ms)

@@ -26,7 +26,7 @@ def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: s
         return other
     steps = _before(origin, at or plan.nodes[0].id)
     new = new_run(tx, run.workflow, run.digest, run.input, key=key, priority=run.priority, lane=run.lane, family=family)
-    new.given = run.given
+    new.given, new.machine = run.given, run.machine if any(plan.node(step.node).local for step in steps) else None
     budget = (account := accounts_of(tx, [number]).get((number, WHOLE))) and account.budget
     new = begin_run(tx, held, new, steps, budget, forked_from=run.id, at=at, by=by)
     run.family = family

@@ -34,6 +34,7 @@ from .families import end_leftovers
 from .fork import fork
 from .given import checked, checked_by_schema
 from .kin import require_free, require_unawaited
+from .pinning import unpin
 from .state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 from .viewer import Viewer, moment
@@ -185,6 +186,10 @@ class Run(Generic[Out]):
             commands.change_input(draft, by, artifact, unchecked=workflow is None)
 
         return await self._command(["change_input", artifact.ref], change, audit)
+
+    async def unpin(self, **audit: Unpack[Audit]) -> RunState:
+        """Let any machine go on with it, without the files of the one that it has used."""
+        return await self._transact(["unpin"], partial(unpin, held=self._definitions), audit)
 
     async def signal(self, name: str, value: object = None, key: str | None = None, **audit: Unpack[Audit]) -> RunState:
         """It is kept until the run reaches the node of that name. One with a `key` that has been used is dropped."""

@@ -65,9 +65,9 @@ class Start:
         stored = checked(what or f"The input of `{workflow.id}`", workflow.input, input)
         return cls(workflow, stored, as_given(workflow.input, input, stored), key, priority, lane, budget, adopt)
 
-    def apply(self, held: "Definitions", tx: Transaction) -> tuple[RunRow, bool]:
+    def apply(self, held: "Definitions", tx: Transaction, trace: str | None = None) -> tuple[RunRow, bool]:
         """The run, and whether it is new."""
-        return start_all(held, [self], tx)[0]
+        return start_all(held, [self], tx, trace)[0]
 
     def check_key(self, run: RunRow) -> None:
         if {self.input.ref, self.given}.isdisjoint({run.first_input, run.input, run.given, run.next_input} - {None}):
@@ -76,7 +76,9 @@ class Start:
             raise RemitError("E_KEY_CONFLICT", message, hint)
 
 
-def start_all(held: "Definitions", starts: Sequence[Start], tx: Transaction) -> list[tuple[RunRow, bool]]:
+def start_all(
+    held: "Definitions", starts: Sequence[Start], tx: Transaction, trace: str | None = None
+) -> list[tuple[RunRow, bool]]:
     """All or none, of one workflow. Gives each run, and whether it is new."""
     held.hold(workflow := starts[0].workflow, tx)
     keyed = by_keys(tx, workflow.id, (start.key for start in starts))
@@ -92,16 +94,18 @@ def start_all(held: "Definitions", starts: Sequence[Start], tx: Transaction) -> 
             run = next(iter(tx.runs(_unfinished, workflow.id, ref, given)), None)
         if is_new := run is None:
             options = {"key": start.key, "priority": start.priority, "lane": start.lane, "given": start.given}
-            run = new_run(tx, workflow.id, workflow.digest, tx.store(start.input), **options)
+            run = new_run(tx, workflow.id, workflow.digest, tx.store(start.input), trace=trace, **options)
             run = begin_run(tx, held, run, budget=start.budget)
             keyed.update({start.key: run} if start.key else {})
         started.append((run, is_new))
     return started
 
 
-def start_for_task(tx: Transaction, held: "Definitions", task: int, digest: str, input: str) -> RunRow:
+def start_for_task(
+    tx: Transaction, held: "Definitions", task: int, digest: str, input: str, machine: str | None = None
+) -> RunRow:
     """Start a run of a definition that the ledger knows, on an input that it has stored."""
-    return begin_run(tx, held, new_run(tx, held.plan(tx, digest).workflow, digest, input, task=task))
+    return begin_run(tx, held, new_run(tx, held.plan(tx, digest).workflow, digest, input, task=task, machine=machine))
 
 
 def new_run(

@@ -86,6 +86,8 @@ class RunState(View):
     parent_id: str | None
     priority: int
     lane: str | None
+    machine: str | None
+    """The one that it must stay on."""
     status: Status
     reason: Reason | None
     next: str | None

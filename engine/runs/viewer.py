@@ -21,7 +21,7 @@ from ..outcomes import Problem
 from . import kin, lanes
 from .brood import shown_reason
 from .definitions import Definitions, newest_definition
-from .leases import Workers
+from .leases import Workers, mode_of
 from .spending import WHOLE, Account, Spent, accounts_of
 from .state import NodeState, Progress, RunError, RunState, Usage
 
@@ -97,6 +97,8 @@ class Viewer:
                 if run.task and not run.superseded
                 else f"resume {(head if head.paused else run).id}"
             )
+        if run.status == "queued" and self._in_maintenance:
+            return "maintenance resume"
         if run.reason == "signal":
             return f"signal {run.id} {run.node} --input JSON"
         if run.barred and (first := self._behind(run)):
@@ -130,6 +132,10 @@ class Viewer:
 
     def _needs_input(self, run: RunRow) -> bool:
         return run.input in self._damaged or Problem.parse(run.problem or "").code == "E_INVALID_REQUIREMENT"
+
+    @cached_property
+    def _in_maintenance(self) -> bool:
+        return mode_of(self._snapshot, "") != "working"
 
     @cached_property
     def _workers(self) -> Workers:
@@ -172,6 +178,7 @@ class Viewer:
             parent_id=self._ids.get(run.parent),
             priority=run.priority,
             lane=run.lane,
+            machine=run.machine,
             status=run.status,
             reason=shown_reason(run) if run.status == "waiting" else None,
             next=self.next(run),

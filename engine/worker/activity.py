@@ -1,10 +1,11 @@
 """A stretch of the user's code that runs on behalf of a run: an attempt at a node, or a look at its effect."""
 
 import asyncio
+import contextlib
 import contextvars
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from ..artifacts import Artifact
 from ..codec import Codec
 from ..ledger.ledger import Ledger
 from ..ledger.records import RunRow
+from ..observer import Facts
 from ..processes import Family
 from ..runs.definitions import Definitions
 from ..supervisor import ProcessResult
@@ -59,6 +61,13 @@ class Activity:
         self.over = False
         self.when_drained: list[Callable[[], None]] = []
         self.execution = Execution(site.loop, site.threads, site.variables, self._drained)
+
+    @contextlib.contextmanager
+    def doing(self, name: str, facts: Facts) -> Generator[Facts]:
+        """Around a call to the outside, for telemetry."""
+        observer = self.site.definitions.observer
+        with observer.doing(self, name, facts) if observer else contextlib.nullcontext():
+            yield facts
 
     def enrol(self, family: Family) -> None:
         pass

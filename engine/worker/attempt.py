@@ -177,7 +177,11 @@ class Attempt(Activity):
             bind(run=self.run.id, node=self.node.id)
         try:
             try:
-                self._outcome = await self._execute()
+                if observer := self.site.definitions.observer:
+                    with observer.attempting(self):
+                        self._outcome = await self._execute()
+                else:
+                    self._outcome = await self._execute()
             except BaseException as error:
                 self._outcome = self.classify(error)
         except Exception as error:  # A validator of the result or the evidence has thrown.

@@ -16,7 +16,7 @@ from ..ledger.transaction import Transaction
 from ..runs.definitions import Definitions
 from ..runs.draft import Draft
 from ..runs.leases import Lease
-from .rations import Ration, park, parked
+from .rations import Ration, park, parked, runs_on
 from .upkeep import OPEN, QUEUED
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Claims:
         for place in sorted(places, key=lambda place: getattr(self._node(*place).limit, "name", "")):
             ration = self._ration(self._node(*place))
             if most := int(min(self.slots, ration.room if ration else math.inf)):
-                found += (more := parked(self._tx, *place, most, self._only))
+                found += (more := parked(self._tx, *place, most, self._lease.machine, self._only))
                 places -= set() if more else {place}
         self._take([run for run in found if run.id not in self._barred])
         for ration in filter(None, (self._ration(self._node(*place)) for place in places)):
@@ -76,13 +76,13 @@ class Claims:
 
     def take_queued(self, queued: set[str]) -> None:
         """By priority, and then by age. Digests found to have no more leave `queued`."""
-        tx, slots, barred = self._tx, self.slots, list(self._barred)
+        tx, slots, barred, machine = self._tx, self.slots, list(self._barred), self._lease.machine
         interruptions_max = SUSPECT_INTERRUPTIONS - 1 if self._suspect else 2**30
         found: list[RunRow] = []
         for statement in (_next_of, _next_beneath) if self._only is not None else ():
-            found += tx.locked(statement, self._only, list(queued), interruptions_max, barred, slots)
+            found += tx.locked(statement, self._only, list(queued), interruptions_max, barred, machine, slots)
         for digest in sorted(queued) if self._only is None else ():
-            found += tx.locked(_next, digest, interruptions_max, barred, slots)
+            found += tx.locked(_next, digest, interruptions_max, barred, machine, slots)
         self._take(found)
         if len(found) < slots and not self._suspect:
             queued.clear()
@@ -128,10 +128,12 @@ class Claims:
             self.due_ms = min(self.due_ms, ration.due_ms)
 
 
-def _first(interruptions_max: Param, barred: Param, limit: Param, *which: sa.ColumnElement[bool]) -> sa.ClauseElement:
+def _first(
+    interruptions_max: Param, barred: Param, machine: Param, limit: Param, *which: sa.ColumnElement[bool]
+) -> sa.ClauseElement:
     return (
         sa.select(runs)
-        .where(*which, runs.c.interruptions <= interruptions_max, ~among(runs.c.id, barred))
+        .where(*which, runs_on(machine), runs.c.interruptions <= interruptions_max, ~among(runs.c.id, barred))
         .order_by(runs.c.priority.desc(), runs.c.number)
         .limit(limit)
         .with_for_update(skip_locked=True)
@@ -139,20 +141,22 @@ def _first(interruptions_max: Param, barred: Param, limit: Param, *which: sa.Col
 
 
 @Statement
-def _next(digest: Param, interruptions_max: Param, barred: Param, limit: Param) -> sa.ClauseElement:
-    return _first(interruptions_max, barred, limit, runs.c.digest == digest, QUEUED)
+def _next(digest: Param, interruptions_max: Param, barred: Param, machine: Param, limit: Param) -> sa.ClauseElement:
+    return _first(interruptions_max, barred, machine, limit, runs.c.digest == digest, QUEUED)
 
 
 # Concatenating hides the indexes that hold everybody's runs from the planner.
 @Statement
-def _next_of(numbers: Param, digests: Param, interruptions_max: Param, barred: Param, limit: Param) -> sa.ClauseElement:
+def _next_of(
+    numbers: Param, digests: Param, interruptions_max: Param, barred: Param, machine: Param, limit: Param
+) -> sa.ClauseElement:
     which = among(runs.c.number, numbers), runs.c.status + "" == "queued", among(runs.c.digest + "", digests)
-    return _first(interruptions_max, barred, limit, *which)
+    return _first(interruptions_max, barred, machine, limit, *which)
 
 
 @Statement
 def _next_beneath(
-    roots: Param, digests: Param, interruptions_max: Param, barred: Param, limit: Param
+    roots: Param, digests: Param, interruptions_max: Param, barred: Param, machine: Param, limit: Param
 ) -> sa.ClauseElement:
     which = among(runs.c.root, roots), OPEN, runs.c.status == "queued", among(runs.c.digest + "", digests)
-    return _first(interruptions_max, barred, limit, *which)
+    return _first(interruptions_max, barred, machine, limit, *which)

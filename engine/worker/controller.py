@@ -7,18 +7,18 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ..ledger.records import RunRow
 from ..ledger.transaction import Transaction
 from ..log import logger
 from ..outcomes import Failed, Interrupted, Outcome, Output, Stopped, Wait
-from ..processes import KILL_SECONDS, TERMINATE_SECONDS, ProcessId
+from ..processes import KILL_SECONDS, TERMINATE_SECONDS, ProcessId, machine_name
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
 from ..runs.families import families
-from ..runs.leases import Lease, give_up
+from ..runs.leases import Lease, Mode, give_up, mode_of
 from ..runs.transitions import begin, conclude, drained
 from .activity import Site
 from .attempt import Attempt
@@ -29,6 +29,12 @@ from .watch import DRAIN_NOTICE_SECONDS, steer, watch
 LOOK_SECONDS = 0.5
 HAND_OVER_SECONDS = 3.0
 RENEWALS_PER_LEASE = 6
+
+_MODES = {
+    "working": "maintenance is over",
+    "draining": "the ledger is in maintenance: nothing starts until `remit maintenance resume`",
+    "sealed": "this worker is sealed, and will start nothing again",
+}
 
 
 if TYPE_CHECKING:
@@ -49,6 +55,7 @@ class Round:
     """Parked runs may have room in their limits, and lack only a slot."""
     due_ms: float = math.inf
     more: bool = False
+    opened_at: float = 0
 
 
 class Controller:
@@ -69,9 +76,10 @@ class Controller:
         self._process = ProcessId.of(os.getpid())
         self._drained: deque[Attempt] = deque()
         self._round = Round([])
-        self._lease = Lease(self.id, self._process, {}, None, 0)
+        self._lease = Lease(self.id, self._process, {}, None, 0, machine_name())
         self._last = Round([])
         self.timetable: Timetable | None = None
+        self._pins = site.ledger.location.is_postgresql
         self._ending_leftovers: set[int] = set()
         self._look_at = self._renew_at = 0.0
         self._noticed = self._left = False
@@ -79,7 +87,8 @@ class Controller:
 
     @property
     def _stopping(self) -> bool:
-        return self._site.stopping.is_set()
+        """For good, or for maintenance."""
+        return self._site.stopping.is_set() or (self._round.lease or self._lease).mode != "working"
 
     @property
     def is_firing(self) -> bool:
@@ -100,6 +109,7 @@ class Controller:
     def runs(self) -> list[RunRow]:
         ended, last = [self._drained[n] for n in range(len(self._drained))], self._last
         self._round = Round(ended, queued=set(last.queued), parked=set(last.parked), crowded=last.crowded)
+        self._round.opened_at = self._site.now()
         return [attempt.last_seen for attempt in self._round.ended]
 
     def work(self, tx: Transaction) -> None:
@@ -111,15 +121,20 @@ class Controller:
         if self._site.loop.is_closed():
             self._site.stopping.set()
         offer_changed = lease.digests is not self._held.held or lease.only_runs is not self.only_runs
+        mode = mode_of(tx, self.id) if offer_changed or now >= self._look_at else lease.mode
+        offer_changed |= mode != lease.mode
         # A lease that may have lapsed is renewed before anything is claimed under it.
         if offer_changed or now >= self._renew_at or tx.wall_ms > lease.until_ms - self._lease_seconds * 500:
-            lease = round.lease = self._renew(tx)
+            lease = round.lease = self._renew(tx, mode)
         for attempt in round.ended:
             self._conclude(tx, attempt)
         if offer_changed or now >= self._look_at:
             settled = {attempt.run.number for attempt in (*round.ended, *round.begun)}
             watch(tx, self._site, lease, settled, stopping=self._stopping)
-            round.survey = Survey() if self._stopping else Upkeep(tx, self._held, lease).run()
+            # A draining worker still takes runs back from dead ones, and looks outcomes up.
+            round.survey = (
+                Survey() if self._site.stopping.is_set() or mode == "sealed" else Upkeep(tx, self._held, lease).run()
+            )
             round.queued, round.parked = set(round.survey.queued), set(round.survey.parked)
             if not self._stopping:
                 self._held.follower.look(tx)
@@ -154,6 +169,8 @@ class Controller:
         await self.look()
         if self.active or self._ending_leftovers or self._cut_short or self.is_firing:
             return False
+        if self._lease.mode != "working":
+            return True
         held = self._held
         return not await self._ledger.read(
             lambda at: held.follower.is_going_on(at) or is_going_on(at, held, self._lease)
@@ -194,20 +211,29 @@ class Controller:
             if give_in() or time.monotonic() > deadline:
                 return
 
-    def _renew(self, tx: Transaction) -> Lease:
+    def _renew(self, tx: Transaction, mode: Mode) -> Lease:
         held = self._held.held
         self._held.register(tx)
-        lease = Lease(self.id, self._process, held, self.only_runs, tx.wall_ms + round(self._lease_seconds * 1000))
+        until_ms = tx.wall_ms + round(self._lease_seconds * 1000)
+        lease = replace(self._lease, digests=held, only_runs=self.only_runs, until_ms=until_ms, mode=mode)
+        if mode != self._lease.mode:
+            tx.announce = True
+            tx.after.append(lambda: logger().info(_MODES[mode]))
         lease.put(tx)
         return lease
 
     def _conclude(self, tx: Transaction, attempt: Attempt) -> None:
+        outcome = self._apply(tx, attempt)
+        if observer := self._held.observer:
+            tx.after.append(lambda: observer.concluded(attempt, outcome))
+
+    def _apply(self, tx: Transaction, attempt: Attempt) -> Outcome | None:
         outcome = attempt.outcome()
         if not attempt.holds(run := tx.run(attempt.run.number)):
             if isinstance(outcome, Deferred):
                 outcome.apply(self._held, run.number, tx)
             self._round.queued.add(attempt.run.digest)  # Its run was barred until now, and may be queued.
-            return
+            return None
         draft = self._held.draft(tx, run, attempt.steps)
         draft.run.progress = attempt.progress_text()
         if isinstance(outcome, Deferred):
@@ -222,12 +248,15 @@ class Controller:
         if draft.run.status == "queued" and going_on and not self._is_limited(draft.run):
             self._begin(draft, attempt.bodies | dict(draft.artifacts))
         self._held.save(tx, draft)
+        return outcome
 
     def _is_limited(self, run: RunRow) -> bool:
         return self._held.held[run.digest].planned(run.node or "").limit is not None
 
     def _begin(self, draft: Draft, bodies: dict[str, bytes]) -> None:
         begin(draft, self.id)
+        if self._pins and draft.plan.node(draft.run.node or "").local:
+            draft.run.machine = self._lease.machine
         self._round.begun.append(Attempt(self._site, draft, bodies, self._on_drained))
 
     def _claim(self, tx: Transaction, lease: Lease, unpark: bool) -> None:
@@ -257,6 +286,8 @@ class Controller:
                 attempt.unchecked[ref] = bodies[ref]
 
     def _committed(self, round: Round, tx: Transaction, began: float) -> None:
+        if observer := self._held.observer:
+            observer.committed(self._site.now() - round.opened_at)
         for attempt in round.ended:
             self._drained.popleft()
             del self.active[attempt.run.number]
@@ -283,7 +314,7 @@ class Controller:
             self.due_ms, round.due_ms, self.timetable.due_ms if self.timetable and not self._stopping else math.inf
         )
         self._look_at = min(self._look_at, began + (self.due_ms - tx.now_ms) / 1000)
-        if self._stopping and not self.active:
+        if self._site.stopping.is_set() and not self.active:
             self._quiet.set()
 
     def _tends(self, run: RunRow) -> bool:

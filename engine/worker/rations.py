@@ -83,27 +83,37 @@ def parked_nodes(snapshot: Snapshot, digest: str) -> Iterator[str]:
         yield node
 
 
-def parked(tx: Transaction, digest: str, node: str, most: int, only: list[int] | None) -> list[RunRow]:
+def parked(tx: Transaction, digest: str, node: str, most: int, machine: str, only: list[int] | None) -> list[RunRow]:
     """By priority, and then by age."""
-    return tx.locked(_parked, digest, node, most) if only is None else tx.locked(_parked_of, digest, node, most, only)
+    return (
+        tx.locked(_parked, digest, node, most, machine)
+        if only is None
+        else tx.locked(_parked_of, digest, node, most, machine, only)
+    )
 
 
 PARKED = runs.c.ration.is_not(None) & runs.c.worker.is_(None)
 
 
-def _first_parked(digest: Param, node: Param, most: Param, *more: sa.ColumnElement[bool]) -> sa.ClauseElement:
-    chosen = sa.select(runs).where(PARKED, runs.c.digest == digest, runs.c.node == node, *more)
+def runs_on(machine: Param) -> sa.ColumnElement[bool]:
+    return sa.func.coalesce(runs.c.machine, machine) == machine
+
+
+def _first_parked(
+    digest: Param, node: Param, most: Param, machine: Param, *more: sa.ColumnElement[bool]
+) -> sa.ClauseElement:
+    chosen = sa.select(runs).where(PARKED, runs.c.digest == digest, runs.c.node == node, runs_on(machine), *more)
     return chosen.order_by(runs.c.priority.desc(), runs.c.number).limit(most).with_for_update(skip_locked=True)
 
 
 @Statement
-def _parked(digest: Param, node: Param, most: Param) -> sa.ClauseElement:
-    return _first_parked(digest, node, most)
+def _parked(digest: Param, node: Param, most: Param, machine: Param) -> sa.ClauseElement:
+    return _first_parked(digest, node, most, machine)
 
 
 @Statement
-def _parked_of(digest: Param, node: Param, most: Param, roots: Param) -> sa.ClauseElement:
-    return _first_parked(digest, node, most, among(sa.func.coalesce(runs.c.root, runs.c.number), roots))
+def _parked_of(digest: Param, node: Param, most: Param, machine: Param, roots: Param) -> sa.ClauseElement:
+    return _first_parked(digest, node, most, machine, among(sa.func.coalesce(runs.c.root, runs.c.number), roots))
 
 
 @Statement

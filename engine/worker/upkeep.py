@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
@@ -14,10 +14,12 @@ from ..ledger.transaction import Transaction
 from ..outcomes import Problem
 from ..runs.definitions import Definitions
 from ..runs.leases import Lease, Workers
+from ..runs.pinning import is_elsewhere, machine_gone
 from ..runs.transitions import proceed
-from .rations import PARKED, parked_nodes
+from .rations import PARKED, parked_nodes, runs_on
 
 ROUND_MAX = 500
+_STRANDED = "version", "machine"
 SOON_MS = 60_000
 """A worker that exits when idle stays for a timer that is due within this."""
 
@@ -76,7 +78,7 @@ class Upkeep:
         tx, survey = self._tx, self._survey
         served = {digest for each in self._workers.alive.values() if each.only_runs is None for digest in each.digests}
         private = [number for each in self._workers.alive.values() for number in each.only_runs or ()]
-        for digest, queued, due_ms, stranded, draining, is_parked in tx.rows(_overview, list(self._newest)):
+        for digest, queued, due_ms, stranded, draining, is_parked, pinned in tx.rows(_overview, list(self._newest)):
             if due_ms is not None and due_ms <= tx.now_ms:
                 yield tx.locked(_due, digest, tx.now_ms)
                 (due_ms,) = tx.column(_next_due, digest, tx.now_ms)
@@ -87,7 +89,10 @@ class Upkeep:
                 survey.queued.update([digest] if queued else [])
                 survey.parked.update((digest, node) for node in (parked_nodes(tx, digest) if is_parked else ()))
                 if stranded:
-                    yield tx.locked(_waiting_for, digest, "version")
+                    yield tx.locked(_stranded_here, digest, self._lease.machine)
+                if pinned:
+                    machines = {each.machine for each in self._workers.alive.values() if digest in each.digests}
+                    yield tx.locked(_pinned_elsewhere, digest, list(machines))
             elif digest not in served:
                 yield tx.locked(_queued_except, digest, private) if queued else []
                 yield tx.locked(_parked_except, digest, private) if is_parked else []
@@ -108,13 +113,16 @@ class Upkeep:
                 proceed(draft)
             if self._is_stranded(draft.run):
                 draft.stop_waiting()
-                draft.wait("version", self._unavailable(draft.run))
+                if draft.run.machine and self._workers.serve(replace(draft.run, machine=None)):
+                    draft.wait("machine", machine_gone(draft.run.machine, run.id))
+                else:
+                    draft.wait("version", self._unavailable(draft.run))
             if draft.run != run:
                 self._held.save(tx, draft)
         for run in (tx.run(each.number) for each in found):
             if run.status == "queued" and self._lease.covers(run):
                 self._survey.queued.add(run.digest)
-            elif run.status == "waiting" and run.due_ms is not None:
+            elif run.status == "waiting" and run.due_ms is not None and not self._is_anothers(run):
                 self._survey.due_ms = min(self._survey.due_ms, run.due_ms)
             elif run.reason == "drain" and not run.worker:
                 self._survey.leftovers.append(run)
@@ -124,11 +132,22 @@ class Upkeep:
 
     def _is_ready(self, run: RunRow) -> bool:
         due = run.due_ms is not None and run.due_ms <= self._tx.now_ms
-        return run.status == "waiting" and (due or (run.reason == "version" and self._lease.covers(run)))
+        return (
+            run.status == "waiting"
+            and (due or (run.reason in _STRANDED and self._lease.covers(run)))
+            and not self._is_anothers(run)
+        )
+
+    def _is_anothers(self, run: RunRow) -> bool:
+        """Its action can be looked up only on another machine, which has a worker."""
+        if run.reason != "outcome" or run.machine in (None, self._lease.machine) or not self._workers.serve(run):
+            return False
+        return is_elsewhere(self._held.draft(self._tx, run, {}), self._lease.machine)
 
     def _is_stranded(self, run: RunRow) -> bool:
         is_ready = run.status == "queued" or (run.ration is not None and run.worker is None)
-        return is_ready and run.digest not in self._held.held and not self._workers.serve(run)
+        is_foreign = run.digest not in self._held.held or run.machine not in (None, self._lease.machine)
+        return is_ready and is_foreign and not self._workers.serve(run)
 
     def _unavailable(self, run: RunRow) -> Problem:
         old, new = self._held.plan(self._tx, run.digest), self._newest.get(run.workflow)
@@ -166,9 +185,10 @@ def _overview(workflows: Param) -> sa.ClauseElement:
         definitions.c.digest,
         sa.exists().where(its, QUEUED),
         sa.select(sa.func.min(runs.c.due_ms)).where(its, _TIMED).scalar_subquery(),
-        sa.exists().where(its, _WAITING, runs.c.reason == "version"),
+        sa.exists().where(its, _WAITING, runs.c.reason.in_(_STRANDED)),
         sa.exists().where(its, _WAITING, runs.c.reason == "drain"),
         sa.exists().where(its, PARKED),
+        sa.exists().where(its, OPEN, runs.c.machine.is_not(None)),
     ).where(among(definitions.c.workflow, workflows))
 
 
@@ -209,6 +229,17 @@ def _waiting_for(digest: Param, reason: Param) -> sa.ClauseElement:
 
 
 @Statement
+def _stranded_here(digest: Param, machine: Param) -> sa.ClauseElement:
+    return _some(runs.c.digest == digest, _WAITING, runs.c.reason.in_(_STRANDED), runs_on(machine))
+
+
+@Statement
+def _pinned_elsewhere(digest: Param, machines: Param) -> sa.ClauseElement:
+    elsewhere = runs.c.machine.is_not(None), OPEN, ~among(runs.c.machine, machines)
+    return _some(runs.c.digest == digest, *elsewhere, _UNTAKEN)
+
+
+@Statement
 def _queued_except(digest: Param, numbers: Param) -> sa.ClauseElement:
     return _some(runs.c.digest == digest, QUEUED, ~among(_ROOT, numbers))
 
@@ -231,7 +262,7 @@ def _trees(roots: Param) -> sa.ColumnElement[bool]:
 @Statement
 def _needy(roots: Param, alive: Param, now_ms: Param) -> sa.ClauseElement:
     lost = ~among(runs.c.worker + "", alive) & (runs.c.worker + "" > "")
-    needy = lost | (runs.c.due_ms + 0 <= now_ms) | (runs.c.reason + "").in_(["version", "drain"]) | _UNTAKEN
+    needy = lost | (runs.c.due_ms + 0 <= now_ms) | (runs.c.reason + "").in_([*_STRANDED, "drain"]) | _UNTAKEN
     return sa.select(runs).where(_trees(roots), needy).with_for_update(skip_locked=True)
 
 

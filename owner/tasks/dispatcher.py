@@ -61,11 +61,13 @@ class Dispatcher:
     def conclude(self, case: Case, change: Callable[[Case], object]) -> Case:
         from .progress import settle
 
-        tx, row = case.tx, case.row
+        tx, row, was_closed = case.tx, case.row, case.row.closed
         change(case)
         settle(case)
         tx.deferred.pop(("task", case.id), None)  # Its runs have asked for just this.
         tx.announce = True
+        if row.closed and not was_closed and (observer := case.held.observer):
+            observer.task_closed(tx, case.id)
         tx.after.append(lambda: self.watchers.tell([row], {}))
         if self._controller and self._is_mine(case.id):
             for number in case.dossier.open_runs():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...engine.ledger.records import RunRow
+from ...engine.ledger.snapshot import runs_by_number
 from ...engine.outcomes import Problem
 from ...engine.runs.brood import shown_reason
 from ...engine.runs.starting import start_for_task
@@ -89,7 +90,11 @@ def _has_stopped(case: Case, stage: StageRecord, run: RunRow) -> bool:
 
 
 def _start(case: Case, stage: StageRecord) -> None:
-    run = start_for_task(case.tx, case.held, case.id, stage.digest or "", stage.input or "")
+    tx, machine = case.tx, None
+    if case.held.plan(tx, stage.digest or "").local:  # It may read what an earlier stage left there.
+        earlier = tx.runs(runs_by_number, [each.run for each in case.dossier.stages if each.run])
+        machine = next((run.machine for run in sorted(earlier, key=lambda run: -run.number) if run.machine), None)
+    run = start_for_task(tx, case.held, case.id, stage.digest or "", stage.input or "", machine)
     stage.run, stage.run_id = run.number, run.id
     minutes.claim(case, stage)
     case.emit("stage.started", stage, run_id=run.id)

@@ -1,0 +1,70 @@
+"""Keep several worker processes going, and stop them together."""
+
+import multiprocessing
+import multiprocessing.connection
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from multiprocessing.process import BaseProcess
+
+from ...engine.log import logger
+from .terminal import DONE, REFUSED
+
+PROCESSES_MAX = 256
+_STEADY_SECONDS = 10.0
+_PAUSE_SECONDS_MAX = 30.0
+
+
+def supervise(argv: Sequence[str], count: int) -> tuple[int, bool]:
+    """Run `remit ARGV` that many times. Gives the exit status, and whether a signal stopped them.
+
+    One that a signal kills is replaced. One that exits with an error has said why, and the rest are stopped.
+    """
+    context = multiprocessing.get_context("spawn")
+    living: dict[BaseProcess, float] = {}
+    stops: list[int] = []
+    due, pause, status = [0.0] * count, 0.0, DONE
+
+    def stop(number: int = 0, _: object = None) -> None:
+        stops.append(number)
+        for process in list(living):
+            process.terminate()
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, stop)
+    while living or (due and not stops):
+        while due and not stops and min(due) <= time.monotonic():
+            due.remove(min(due))
+            (process := context.Process(target=_work, args=[argv])).start()
+            living[process] = time.monotonic()
+            if stops:  # The signal came as it started.
+                process.terminate()
+        multiprocessing.connection.wait([process.sentinel for process in living], 0.2)
+        for process in [process for process in living if not process.is_alive()]:
+            lived, code = time.monotonic() - living.pop(process), process.exitcode or 0
+            if code < 0 and not stops:
+                pause = 0 if lived > _STEADY_SECONDS else min(2 * pause + 0.1, _PAUSE_SECONDS_MAX)
+                logger().warning("a worker was killed, and is replaced", pid=process.pid, signal=-code)
+                due.append(time.monotonic() + pause)
+            elif code > 0 and not stops:
+                status = REFUSED
+                stop()
+    return status, any(stops)
+
+
+def _work(argv: Sequence[str]) -> None:
+    from . import main
+
+    if hasattr(os, "setpgid"):  # Or Ctrl-C would reach it twice, and cut its grace short.
+        os.setpgid(0, 0)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    sys.exit(main(argv))
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
