@@ -37,6 +37,7 @@ class AgentExecutor:
 
     def __init__(self, agent: Agent[Any]) -> None:
         self.agent = agent
+        self.local = any(toolset.local for toolset in agent.tools)
         self.briefs: dict[Hook, Codec[Any]] = {}
         """For a hook that annotates its `brief`, the type that it wants."""
         self._hooks = [hook for hook in (agent.check, agent.may_ask) if isinstance(hook, Hook)]

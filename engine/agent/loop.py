@@ -10,6 +10,7 @@ from ..artifacts import canonical
 from ..errors import Correctable
 from ..ledger.transaction import Transaction
 from ..limits import EVIDENCE_MAX
+from ..observer import Facts
 from ..outcomes import Failed, Outcome, Output, Problem, Stopped, Wait
 from ..readback import Unfit
 from ..redaction import storable
@@ -76,9 +77,13 @@ class Loop:
     async def _request(self) -> None:
         journal = self._journal
         await journal.before_request()
+        model = self._conversation.model
+        facts: Facts = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model}
         async with journal.on_the_clock():
-            reply, cost = await self._line.reply(self._offers, self._wrapped)
-        tokens = {"input_tokens": cost.input_tokens, "output_tokens": cost.output_tokens}
+            with self._attempt.doing(f"chat {model}", facts):
+                reply, cost = await self._line.reply(self._offers, self._wrapped)
+                tokens = {"input_tokens": cost.input_tokens, "output_tokens": cost.output_tokens}
+                facts |= {f"gen_ai.usage.{name}": count for name, count in tokens.items()}
         await journal.record("agent.replied", reply, cost=cost, step=journal.spent.steps + 1, reply=reply.ref, **tokens)
 
     async def _next_calls(self, turn: Turn) -> Deferred | None:
@@ -121,7 +126,9 @@ class Loop:
 
     async def _use(self, call: Call, position: int, given: Mapping[str, Any]) -> None:
         async with self._journal.on_the_clock():
-            found = await calls.obtain(self._attempt, self._tools[call.tool], given)
+            facts: Facts = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool}
+            with self._attempt.doing(f"execute_tool {call.tool}", facts):
+                found = await calls.obtain(self._attempt, self._tools[call.tool], given)
         data = {"call": position, "tool": call.tool, "evidence": found.ref}
         await self._journal.record("agent.called", found, cost=Spent(calls=1), **data)
 

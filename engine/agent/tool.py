@@ -28,6 +28,9 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # What OpenAI, Anthropic an
 class Toolset(ABC):
     """Tools that are made ready for each attempt, as those of a server are."""
 
+    local = False
+    """It reads the files of the machine that runs it."""
+
     @property
     @abstractmethod
     def names(self) -> Sequence[str]: ...

@@ -39,7 +39,8 @@ class Root:
 
     def tools(self, functions: Sequence[Callable[..., Any]], prefix: str, authorize: Authorize) -> list[StockTool]:
         return [
-            StockTool(fn, prefix + fn.__name__, authorize, fixed=self._secrets, bound=[self._given]) for fn in functions
+            StockTool(fn, prefix + fn.__name__, authorize, fixed=self._secrets, bound=[self._given], local=True)
+            for fn in functions
         ]
 
     def folder(self, ctx: Context[Any]) -> Path:

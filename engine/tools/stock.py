@@ -21,8 +21,10 @@ class StockTool(Tool[..., Any]):
         fixed: object,
         bound: Sequence[object],
         description: str = "",
+        local: bool = False,
     ) -> None:
         super().__init__(fn, name=name, description=description, authorize=authorize, parallel=True)
+        self.local = local
         self._fixed = fixed
         self._bound = bound
 

@@ -1,6 +1,7 @@
 """Where each run's and task's span stands in a trace. Every process works that out alike, from the ledger."""
 
 import hashlib
+from collections import OrderedDict
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -34,23 +35,28 @@ class Places:
 
     def __init__(self, sampler: Sampler) -> None:
         self._sampler = sampler
-        self._runs: dict[str, Place] = {}
+        self._runs: OrderedDict[str, Place] = OrderedDict()
 
-    def known(self, run: RunRow) -> Place | None:
-        return self._runs.get(run.id)
+    def within(self, run: RunRow) -> Context:
+        """For a run that has just been saved."""
+        return place.within if (place := self._runs.get(run.id)) else Context()
+
+    def of_attempt(self, run: RunRow) -> Place:
+        """If the attempt's span dies with its worker, another writes it under this id, above what it had sent."""
+        return self._beneath(self.within(run), [run.id, run.generation, run.node, run.attempts, run.attempt_started_ms])
 
     def of_run(self, snapshot: Snapshot, run: RunRow) -> Place:
-        if (place := self._runs.pop(run.id, None)) is None:
+        if (place := self._runs.get(run.id)) is None:
             if run.parent:
                 above = self.of_run(snapshot, snapshot.runs(runs_by_number, [run.parent])[0]).within
             elif run.task:
                 above = self.of_task(snapshot, run.task)[0].within
             else:
                 above = W3C.extract({"traceparent": run.trace or ""}, Context())
-            place = self._beneath(above, run.id)
-        self._runs[run.id] = place
+            place = self._runs[run.id] = self._beneath(above, run.id)
+        self._runs.move_to_end(run.id)
         if len(self._runs) > PLACES_MAX:
-            del self._runs[next(iter(self._runs))]
+            self._runs.popitem(last=False)
         return place
 
     def of_task(self, snapshot: Snapshot, task: int) -> tuple[Place, int]:

@@ -10,7 +10,6 @@ from functools import partial
 
 import sqlalchemy as sa
 from opentelemetry import trace
-from opentelemetry.context import Context
 from opentelemetry.sdk.trace import Tracer
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 
@@ -68,32 +67,28 @@ class Telemetry:
         if not self._places:
             return
         place = self._places.of_run(tx, run)
-        if any(event.kind == "node.interrupted" for event in draft.events):  # Its own span died with its worker.
-            lost = Problem("E_INTERRUPTED", "The attempt was lost with its worker.")
-            times = before.attempt_started_ms or tx.now_ms, tx.now_ms
-            tx.after.append(
-                partial(self._write, f"node {before.node}", place.within, None, times, _facts(before), lost)
-            )
+        if any(event.kind == "node.interrupted" for event in draft.events):
+            lost, times = self._places.of_attempt(before), [before.attempt_started_ms or tx.now_ms, tx.now_ms]
+            self._write(tx, f"node {before.node}", lost, times, _facts(before), Problem("E_INTERRUPTED", ""))
         if run.ended_ms and before.ended_ms is None:
             facts = _facts(run) | {"remit.status": run.status}
             problem = Problem.parse(run.failure) if run.status == "failed" and run.failure else None
             endings = tx.column(_run_endings, run.number, ["run.succeeded", "run.failed", "run.cancelled"])
-            self._end(tx, f"run {run.workflow}", place, [run.created_ms, *endings], facts, problem)
+            self._write(tx, f"run {run.workflow}", place, [run.created_ms, *endings], facts, problem)
 
     def task_closed(self, tx: Transaction, task: int) -> None:
         if self._places:
             place, opened_ms = self._places.of_task(tx, task)
             endings = tx.rows(_task_endings, task)
             facts: Facts = {"remit.task": task, "remit.status": endings[-1][1].removeprefix("task.")}
-            self._end(tx, "task", place, [opened_ms, *(ms for ms, _ in endings)], facts, None)
+            self._write(tx, "task", place, [opened_ms, *(ms for ms, _ in endings)], facts, None)
 
     def attempting(self, attempt: Attempt) -> contextlib.AbstractContextManager[object]:
-        if not self.tracer:
+        if not (self.tracer and self._places):
             return contextlib.nullcontext()
-        facts = _facts(attempt.run) | {"remit.kind": attempt.plan.kind}
-        span = self._open[attempt] = self.tracer.start_span(
-            f"node {attempt.node.id}", self._within(attempt), attributes=facts
-        )
+        place, facts = self._places.of_attempt(attempt.run), _facts(attempt.run) | {"remit.kind": attempt.plan.kind}
+        span = _with_ids(self.tracer, place).start_span(f"node {attempt.node.id}", place.above, attributes=facts)
+        self._open[attempt] = span
         return trace.use_span(span, record_exception=False, set_status_on_exception=False)
 
     def concluded(self, attempt: Attempt, outcome: Outcome | None) -> None:
@@ -108,12 +103,11 @@ class Telemetry:
 
     @contextlib.contextmanager
     def doing(self, activity: Activity, name: str, facts: Facts) -> Generator[None]:
-        if not self.tracer:
+        if not (self.tracer and self._places):
             yield
             return
-        span = self.tracer.start_span(
-            name, None if activity in self._open else self._within(activity), trace.SpanKind.CLIENT
-        )
+        above = None if activity in self._open else self._places.within(activity.run)
+        span = self.tracer.start_span(name, above, trace.SpanKind.CLIENT)
         try:
             # An error's own words have not been redacted, so only its type is kept.
             with trace.use_span(span, record_exception=False, set_status_on_exception=False):
@@ -125,32 +119,25 @@ class Telemetry:
             span.set_attributes(facts)
             span.end()
 
-    def _within(self, activity: Activity) -> Context:
-        return place.within if self._places and (place := self._places.known(activity.run)) else Context()
-
-    def _end(
-        self, tx: Transaction, name: str, place: Place, times: list[int], facts: Facts, problem: Problem | None
-    ) -> None:
-        """`times` are its start and each of its ends. One that has been taken up again gets a span beneath its first."""
-        above, ids = (place.above, place.span) if len(times) == 2 else (place.within, None)
-        tx.after.append(partial(self._write, name, above, ids, (times[-2], times[-1]), facts, problem))
-
     def _write(
-        self,
-        name: str,
-        above: Context,
-        ids: trace.SpanContext | None,
-        times_ms: tuple[int, int],
-        facts: Facts,
-        problem: Problem | None,
+        self, tx: Transaction, name: str, place: Place, times_ms: list[int], facts: Facts, problem: Problem | None
     ) -> None:
-        if tracer := self.tracer:
-            if ids:
-                tracer = copy.copy(tracer)
-                tracer.id_generator = _Given(ids)
-            span = tracer.start_span(name, above, attributes=facts, start_time=times_ms[0] * _MS)
+        """A whole span, after the commit. `times_ms` are its start and each end: a later one gets a span beneath it."""
+
+        def write(tracer: Tracer) -> None:
+            tracer, above = (_with_ids(tracer, place), place.above) if len(times_ms) == 2 else (tracer, place.within)
+            span = tracer.start_span(name, above, attributes=facts, start_time=times_ms[-2] * _MS)
             _blame(span, problem)
-            span.end(times_ms[1] * _MS)
+            span.end(times_ms[-1] * _MS)
+
+        if self.tracer:
+            tx.after.append(partial(write, self.tracer))
+
+
+def _with_ids(tracer: Tracer, place: Place) -> Tracer:
+    tracer = copy.copy(tracer)
+    tracer.id_generator = _Given(place.span)
+    return tracer
 
 
 def _facts(run: RunRow) -> Facts:
