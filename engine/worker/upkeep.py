@@ -89,10 +89,12 @@ class Upkeep:
                 survey.queued.update([digest] if queued else [])
                 survey.parked.update((digest, node) for node in (parked_nodes(tx, digest) if is_parked else ()))
                 if stranded:
-                    yield tx.locked(_stranded_here, digest, self._lease.machine)
+                    yield tx.locked(_stranded_here, digest, "version", self._lease.machine)
                 if pinned:
                     machines = {each.machine for each in self._workers.alive.values() if digest in each.digests}
-                    yield tx.locked(_pinned_elsewhere, digest, list(machines))
+                    yield tx.locked(_stranded_here, digest, "machine", self._lease.machine)
+                    yield tx.locked(_queued_elsewhere, digest, list(machines))
+                    yield tx.locked(_parked_elsewhere, digest, list(machines)) if is_parked else []
             elif digest not in served:
                 yield tx.locked(_queued_except, digest, private) if queued else []
                 yield tx.locked(_parked_except, digest, private) if is_parked else []
@@ -185,7 +187,7 @@ def _overview(workflows: Param) -> sa.ClauseElement:
         definitions.c.digest,
         sa.exists().where(its, QUEUED),
         sa.select(sa.func.min(runs.c.due_ms)).where(its, _TIMED).scalar_subquery(),
-        sa.exists().where(its, _WAITING, runs.c.reason.in_(_STRANDED)),
+        sa.exists().where(its, _WAITING, runs.c.reason == "version"),
         sa.exists().where(its, _WAITING, runs.c.reason == "drain"),
         sa.exists().where(its, PARKED),
         sa.exists().where(its, OPEN, runs.c.machine.is_not(None)),
@@ -229,14 +231,18 @@ def _waiting_for(digest: Param, reason: Param) -> sa.ClauseElement:
 
 
 @Statement
-def _stranded_here(digest: Param, machine: Param) -> sa.ClauseElement:
-    return _some(runs.c.digest == digest, _WAITING, runs.c.reason.in_(_STRANDED), runs_on(machine))
+def _stranded_here(digest: Param, reason: Param, machine: Param) -> sa.ClauseElement:
+    return _some(runs.c.digest == digest, _WAITING, runs.c.reason == reason, runs_on(machine))
 
 
 @Statement
-def _pinned_elsewhere(digest: Param, machines: Param) -> sa.ClauseElement:
-    elsewhere = runs.c.machine.is_not(None), OPEN, ~among(runs.c.machine, machines)
-    return _some(runs.c.digest == digest, *elsewhere, _UNTAKEN)
+def _queued_elsewhere(digest: Param, machines: Param) -> sa.ClauseElement:
+    return _some(runs.c.digest == digest, QUEUED, runs.c.machine.is_not(None), ~among(runs.c.machine, machines))
+
+
+@Statement
+def _parked_elsewhere(digest: Param, machines: Param) -> sa.ClauseElement:
+    return _some(runs.c.digest == digest, PARKED, runs.c.machine > "", ~among(runs.c.machine, machines))
 
 
 @Statement
