@@ -8,9 +8,9 @@ from ..engine.artifacts import Artifact
 from ..engine.outcomes import Outcome, Output, Problem, Stopped, Wait
 from ..engine.redaction import storable
 from ..engine.runs.transitions import stop_cause
-from . import fences, history, pool, resources, store
+from . import fences, history, pool, resources, restores, store
 from .authorization import Ask, Decision, Deny
-from .course import Course
+from .course import RESTORED, Course
 from .effect import Fence
 from .port import Doubt, doubt
 from .schema import EffectRow
@@ -30,6 +30,8 @@ class Proposal:
     retries_max: int
     sender: str
     idempotent: bool
+    wary: bool
+    """Whether it must be looked up first, if a restore may have lost the record of its send."""
 
 
 def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
@@ -54,7 +56,12 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         effect.approved_by = effect.approved_ms = effect.expires_ms = None
         effect.resent = effect.stray = False
         course.become("prepared")
-    outcome = _resend(course, proposal) if effect.unsettled else _first_send(course, proposal, beside)
+    if effect.unsettled:
+        outcome = _resend(course, proposal)
+    elif proposal.wary and (restore := restores.bearing_on(course.tx, course.held, run, effect)):
+        outcome = _obstacle(course, proposal) or _suspect(course, proposal, restore)
+    else:
+        outcome = _first_send(course, proposal, beside)
     if outcome is None:
         _dispatch(course, proposal)
     if proposal.is_new and run.family:
@@ -86,10 +93,26 @@ def _first_send(course: Course, proposal: Proposal, beside: EffectRow | None) ->
             return _ask(course, decision if isinstance(decision, Ask) else None, beside)
         if effect.expires_ms is not None and now_ms >= effect.expires_ms:
             return course.expire()
+    return _obstacle(course, proposal)
+
+
+def _obstacle(course: Course, proposal: Proposal) -> Wait | None:
+    effect = course.effect
     if fence := fences.barring(course.tx, effect.adapter):
         resources.release(course.tx, course.held, effect)
         return Wait("fence", _fenced(fence, f"Effect {effect.id} is held by"), for_person=True)
     return resources.take(course.tx, course.held, effect, proposal.resources)
+
+
+def _suspect(course: Course, proposal: Proposal, restore: restores.Restore) -> Wait:
+    """It comes before authorization, since a denial would not undo what the lost ledger sent."""
+    effect = course.effect
+    effect.restore, effect.sender, effect.retries_max = restore.fence, proposal.sender, proposal.retries_max
+    # Lifting the fence is a person's word that the lost ledger's workers have stopped.
+    effect.gone_ms, effect.looks, effect.failed_looks = restore.lifted_ms or course.tx.now_ms, 0, 0
+    course.draft.run.attempts -= 1
+    message = "the ledger has been restored from a backup, and it may have been sent after that was taken"
+    return course.unknown(Doubt(Problem(RESTORED, message)))
 
 
 def _resend(course: Course, proposal: Proposal) -> Outcome | None:

@@ -9,7 +9,7 @@ from ..engine.log import logger
 from ..engine.outcomes import Failed, Outcome, Output, Problem, Wait
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.draft import Draft
-from ..engine.runs.transitions import at_a_stop
+from ..engine.runs.transitions import at_a_stop, wake
 from ..engine.worker.evidence import failure_problem
 from . import resources
 from .adapter import Pending
@@ -19,6 +19,9 @@ from .schema import EffectRow
 
 FAILED_LOOKS_MAX = 5
 """After these, a person is told. The looks go on, more and more slowly."""
+
+RESTORED = "E_RESTORED"
+"""The code of an effect that is unknown only because a restore may have lost the record of its send."""
 
 _LOOK_MS = 250
 _POLL_MS_MAX = 30_000
@@ -130,10 +133,14 @@ class Course:
             return self.no_wiser(Doubt(known, lasting=True))
         ripe_ms = None if effect.gone_ms is None or effect.stray else effect.gone_ms + round(port.acting.settle * 1000)
         proved = finding if isinstance(finding, Absent) and ripe_ms is not None and began_ms >= ripe_ms else None
+        suspected = known if known and known.code == RESTORED else None
         if proved and not proved.rest:
-            return self._send_anew()
+            return self._clear() if suspected else self._send_anew()
+        if suspected and finding is None:
+            message = f"{suspected.message}; the adapter has no `reconcile`"
+            return self.no_wiser(Doubt(replace(suspected, message=message), lasting=True))
         commanded = run.cancel or run.paused or run.next_input or run.next_digest
-        if port.adapter.idempotent and not commanded and run.retries < effect.retries_max:
+        if port.adapter.idempotent and not (commanded or suspected) and run.retries < effect.retries_max:
             self.become("unknown", known)
             self.draft.stop_waiting()
             run.status, run.retries = "queued", run.retries + 1
@@ -174,6 +181,11 @@ class Course:
         message = f"Effect {effect.id} (`{effect.adapter}`) has been accepted, and is not finished."
         problem = Problem("E_PENDING", message, next=f"reconcile {effect.id} {{target}}")
         return Wait("outcome", problem, self._backoff_ms(_POLL_MS_MAX))
+
+    def _clear(self) -> None:
+        """No send has failed, so no retry is used up."""
+        self.not_applied(by="reconcile")
+        wake(self.draft, "outcome")
 
     def _send_anew(self) -> Outcome:
         effect, run = self.effect, self.draft.run

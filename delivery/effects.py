@@ -17,7 +17,7 @@ from ..engine.runs.catalog import cursor_number, find_run
 from ..engine.runs.given import checked, checked_by_schema
 from ..engine.runs.kin import descendants
 from ..engine.runs.transitions import wake
-from . import fences, store
+from . import fences, restores, store
 from .adapter import NotApplied
 from .course import Course
 from .effect import Effect, Fence, State
@@ -119,6 +119,7 @@ class Effects:
             if isinstance(receipt, Failure):
                 return course.fail(receipt, by=by, **note)
             course.not_applied(by=by, **note)
+            course.effect.restore = max((each.fence for each in restores.heeded(course.tx)), default=None)
             course.draft.run.retries = course.draft.run.interruptions = 0
             wake(course.draft, "outcome")
             return None

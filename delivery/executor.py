@@ -90,7 +90,12 @@ class _Sending:
         resources = await port.resources(attempt, request)
         decision = await self._authorize(effect, request)
         retries_max, idempotent = attempt.node.retry.attempts, bool(port.adapter.idempotent)
-        return Proposal(effect, request, not stored, decision, resources, retries_max, senders.here(), idempotent)
+        wary = (port.can_look or not (idempotent or effect.repeatable)) and not self._tells_of_an_ask()
+        return Proposal(effect, request, not stored, decision, resources, retries_max, senders.here(), idempotent, wary)
+
+    def _tells_of_an_ask(self) -> bool:
+        """To tell someone twice is better than to hold that up, after a restore, for a person whom nobody tells."""
+        return self._keeper.on_ask is not None and self._keeper.on_ask.id == self._attempt.run.workflow
 
     def _recall(self, draft: Draft, tx: Transaction) -> tuple[EffectRow | None, Artifact | None]:
         """The node's effect in this generation and, if that is still under way, its request."""

@@ -54,7 +54,7 @@ class Keeper:
         self.on_start: Callable[[int], None] = lambda _: None
         """Told the number of each run of `on_ask`."""
         self._held = site.definitions
-        self._on_ask = on_ask
+        self.on_ask = on_ask
         self._fakes = fakes
         self._faked: dict[Port, Port] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -137,11 +137,11 @@ class Keeper:
 
     def tell_someone(self, tx: Transaction, effect: EffectRow) -> None:
         """Start `on_ask` in the commit that asks. Its own effects start no more of it."""
-        if self._on_ask is None or self._on_ask.id == effect.workflow:
+        if self.on_ask is None or self.on_ask.id == effect.workflow:
             return
         try:
             (view,) = store.views(tx, [effect], lambda _: None)
-            start = Start.of(self._on_ask, JsonText(view.model_dump_json().encode()), f"{effect.id}:{effect.asks}")
+            start = Start.of(self.on_ask, JsonText(view.model_dump_json().encode()), f"{effect.id}:{effect.asks}")
         except RemitError as error:
             log = logger(run=effect.run_id, effect=effect.id, error=error.message)
             tx.after.append(lambda: log.error("nobody was told of a request for approval"))

@@ -48,6 +48,7 @@ effects = Table(
     required("stray", Boolean),
     required("looks", Integer),
     required("failed_looks", Integer),
+    Column("restore", BigInteger),
     Column("receipt", Text),
     Column("held_run", BigInteger),
     Column("held_generation", Integer),
@@ -90,6 +91,18 @@ fences = Table(
     Column("lifted_by", Text),
     Column("lifted_ms", BigInteger),
     index("remit_fences_standing", "adapters", unique=True, where="lifted_ms IS NULL"),
+)
+
+# Each time that the ledger has gone back to a backup, under the number of the fence that was raised for it.
+restores = Table(
+    "remit_restores",
+    metadata,
+    Column("fence", BigInteger, primary_key=True, autoincrement=False),
+    required("last_run", BigInteger),
+    required("last_task", BigInteger),
+    required("caution_ms", BigInteger),
+    Column("ended_by", Text),
+    Column("ended_ms", BigInteger),
 )
 
 
@@ -141,6 +154,8 @@ class EffectRow:
     """Something besides this sender may still apply it: an earlier one, or a platform that has accepted it."""
     looks: int = 0
     failed_looks: int = 0
+    restore: int | None = None
+    """The latest restore on whose account it has been looked up."""
 
     # Its receipt, and the node whose output that last became.
     receipt: str | None = None

@@ -25,6 +25,10 @@ def bad_definition(message: str, hint: str) -> RemitError:
     return RemitError("E_DEFINITION", message, hint)
 
 
+def pruned(message: str = "That run or task has ended, and has been pruned.") -> RemitError:
+    return RemitError("E_PRUNED", message, "A backup may have its record. To do its work again, use another key.")
+
+
 class Failure(Exception):
     """Raised by a node to end its run as `failed`. `evidence` is a list of JSON values or models, or one of them."""
 

@@ -26,6 +26,7 @@ from ..engine.runs.audit import actor
 from ..engine.runs.catalog import find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
+from ..engine.runs.keys import Pruned, unpruned
 from ..engine.runs.starting import Start, start_all
 from ..engine.threads import in_thread
 from ..engine.worker.models import Models, checked_model
@@ -172,7 +173,9 @@ class Host(Registry):
         assembly = await self.assembly(starting_work=True)
         apply = partial(start_all, self.definitions, starts, trace=assembly.caller())
         started = await assembly.ledger.write(apply) if starts else []
-        if old := sum(not new for _, new in started):
+        if gone := sum(isinstance(row, Pruned) for row, _ in started):
+            logger(workflow=starts[0].workflow.id).warning("started nothing for the keys of pruned runs", count=gone)
+        if old := sum(not new for _, new in started) - gone:
             logger(workflow=starts[0].workflow.id).info("picked up existing runs", count=old)
         return [self._handle(assembly, row) for row, _ in started]
 
@@ -181,7 +184,7 @@ class Host(Registry):
         assembly = await self.assembly(starting_work=True)
         row, new = await assembly.ledger.write(partial(start.apply, self.definitions, trace=assembly.caller()))
         if not new:
-            log = logger(run=row.id, workflow=row.workflow, key=row.key, status=row.status)
+            log = logger(run=unpruned(row).id, workflow=row.workflow, key=row.key, status=row.status)
             log.info("picked up an existing run", code_changed=row.digest != start.workflow.digest)
         return self._handle(assembly, row)
 

@@ -105,6 +105,8 @@ tasks = Table(
     index("remit_tasks_claimant", "scope", "claimant", _RANK, where="status = 'claimed'"),
     index("remit_tasks_submitted", "scope", "submitted_ms", "id", where="status = 'submitted'"),
     index("remit_tasks_moved", "scope", "moved", where="moved IS NOT NULL"),
+    index("remit_tasks_owner", "owned_by", where="owned_by IS NOT NULL"),
+    sqlite_autoincrement=True,
 )
 
 facts = Table(
@@ -131,6 +133,7 @@ facts = Table(
     index("remit_facts_unresolved", "task", _RANK, where=UNRESOLVED),
     index("remit_facts_late", "scope", _RANK, where=LATE),
     index("remit_facts_moved", "scope", "moved", where="moved IS NOT NULL"),
+    sqlite_autoincrement=True,
 )
 
 handoffs = Table(

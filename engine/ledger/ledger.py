@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ..errors import RemitError
+from ..errors import RemitError, pruned
 from ..log import logger
 from ..threads import Threads
 from .database import Database, StorageFault
@@ -25,7 +25,7 @@ class Ledger:
         self.location = location
         self.clock = clock
         self._pid = os.getpid()
-        database = _connect(location, create=create)
+        database = connect(location, create=create)
         try:
             self.created = database.prepare(create=create)
         except BaseException:
@@ -65,8 +65,9 @@ class Ledger:
         try:
             if not self.writer.resident:
                 self.writer.wake()  # With nothing to watch, it does not poll.
-            (row,) = await self.read(lambda snapshot: watchers.load(snapshot, [watch.number]))
-            return row if watch.wanted(row) else await asyncio.wrap_future(watch.answer)
+            for row in await self.read(lambda snapshot: watchers.load(snapshot, [watch.number])):
+                return row if watch.wanted(row) else await asyncio.wrap_future(watch.answer)
+            raise pruned()
         finally:
             watchers.remove(watch)
 
@@ -93,7 +94,7 @@ class Ledger:
         self._reader.close(CLOSE_SECONDS)
 
     def _read(self, look: Callable[[Snapshot], T]) -> T:
-        database = self._reading = self._reading or _connect(self.location, create=False)
+        database = self._reading = self._reading or connect(self.location, create=False)
         snapshot = Snapshot(database, database.begin_read(), self.clock.ahead_ms)
         try:
             return look(snapshot)
@@ -106,7 +107,7 @@ def forked() -> RemitError:
     return RemitError("E_FORKED", message, "Make a new host in the child, as in a server's post-fork hook.")
 
 
-def _connect(location: Location, *, create: bool) -> Database:
+def connect(location: Location, *, create: bool) -> Database:
     if not location.is_postgresql:
         from .sqlite import SQLite
 

@@ -66,8 +66,14 @@ class Location:
         return RemitError("E_NOT_A_LEDGER", f"{self} is not a remit ledger: {why}.", "It is unchanged. Name another.")
 
     def wrong_format(self, found: object, known: int) -> RemitError:
-        if not isinstance(found, int) or found < known:
+        if not isinstance(found, int) or found < 1:
             return self.not_a_ledger("it does not say which format it has")
+        if found < known:
+            return RemitError(
+                "E_SCHEMA_OUTDATED",
+                f"The ledger {self} has format {found}, from an older remit; this one reads format {known}.",
+                f"Stop its workers, then type: remit migrate{self.option()}",
+            )
         return RemitError(
             "E_SCHEMA_NEWER",
             f"The ledger {self} has format {found}, from a newer remit; this one reads format {known}.",

@@ -1,5 +1,6 @@
 """The engine's tables."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,9 +25,17 @@ def index(name: str, *columns: Any, where: str | None = None, unique: bool = Fal
     return sa.Index(name, *columns, unique=unique, info={"where": where})
 
 
-formats = Table("remit_format", metadata, required("version", Integer))
+# One row. `identity` is random, and a backup or a copy keeps it.
+formats = Table("remit_format", metadata, required("version", Integer), required("identity"))
 
-artifacts = Table("remit_artifacts", metadata, Column("ref", Text, primary_key=True), required("body", LargeBinary))
+artifacts = Table(
+    "remit_artifacts",
+    metadata,
+    Column("ref", Text, primary_key=True),
+    Column("loose", BigInteger),  # Set by a prune that has removed a reference to it. Storing it again clears this.
+    required("body", LargeBinary),
+    index("remit_artifacts_loose", "ref", "loose", where="loose IS NOT NULL"),
+)
 
 definitions = Table(
     "remit_definitions",
@@ -155,6 +164,9 @@ runs = Table(
     ),
     index("remit_runs_status", "status", "number"),
     index("remit_runs_workflow", "workflow", "number"),
+    index("remit_runs_task", "task", where="task IS NOT NULL AND parent IS NULL"),
+    index("remit_runs_forks", "family", where="family IS NOT NULL AND parent IS NULL"),
+    sqlite_autoincrement=True,
 )
 
 # What became of each node. The node that a run is at is in the run's own row.
@@ -257,6 +269,24 @@ commands = Table(
     "remit_commands", metadata, Column("id", Text, primary_key=True), required("content"), required("answer")
 )
 
+# The start keys of runs that have been pruned and, with an empty `workflow`, those of tasks.
+spent_keys = Table(
+    "remit_spent_keys",
+    metadata,
+    Column("workflow", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    required("number", BigInteger),
+    required("id"),
+    required("status"),
+    required("ended_ms", BigInteger),
+    Column("first_input", Text),
+    Column("input", Text),
+    sqlite_with_rowid=False,
+)
+
+# Families that are too large to prune in one commit, and take no command meanwhile.
+condemned = Table("remit_condemned", metadata, Column("family", BigInteger, primary_key=True, autoincrement=False))
+
 
 def creation(dialect: sa.Dialect) -> Iterator[str]:
     """The statements that make an empty ledger."""
@@ -266,4 +296,4 @@ def creation(dialect: sa.Dialect) -> Iterator[str]:
             if where := each.info["where"]:
                 each.dialect_options[dialect.name]["where"] = sa.text(where)
             yield str(CreateIndex(each).compile(dialect=dialect))
-    yield f"INSERT INTO {formats.name} VALUES ({FORMAT})"
+    yield f"INSERT INTO {formats.name} VALUES ({FORMAT}, '{os.urandom(16).hex()}')"

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..artifacts import Artifact
+from ..errors import pruned
 from .database import Database
 from .records import RunRow, Step
 from .schema import artifacts, runs, steps
@@ -31,7 +32,9 @@ class Snapshot:
         return [RunRow(*row) for row in self.rows(statement, *arguments)]
 
     def run(self, number: int) -> RunRow:
-        return self.runs(runs_by_number, [number])[0]
+        for run in self.runs(runs_by_number, [number]):
+            return run
+        raise pruned()
 
     def steps(self, rows: Iterable[RunRow]) -> dict[int, dict[str, Step]]:
         """For each run's number, the steps of its current generation by node."""

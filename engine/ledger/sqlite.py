@@ -16,6 +16,7 @@ from ..errors import RemitError
 from .database import LOCK_WAIT_SECONDS, Database, StorageFault
 from .location import Location
 
+_LAST_RUN = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'remit_runs'"  # Pruned ones count.
 _WRITE_PATIENCE_SECONDS = 2.0
 _WRITE_HINT = "Free some space, or mend the disk or its permissions. Nothing is lost, and workers go on by themselves."
 
@@ -99,7 +100,7 @@ class SQLite(Database):
             self._busy.release()
 
     def reserve_run_numbers(self, count: int, after: int | None) -> Sequence[int]:
-        last: int = after or self.query("SELECT coalesce(max(number), 0) FROM remit_runs")[0][0]
+        last: int = after or self.query(_LAST_RUN)[0][0]
         return range(last + 1, last + 1 + count)
 
     def changed(self) -> bool:

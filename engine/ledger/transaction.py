@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from ..artifacts import Artifact
+from ..errors import pruned
 from .database import Contention, Database
 from .records import RUN_COLUMNS, EventRow, RunRow, Step, run_values
 from .schema import artifacts, events, runs, steps
@@ -100,7 +101,8 @@ class Transaction(Snapshot):
         """The run, locked until the commit."""
         if (run := self.saved.get(number) or self._stored.get(number)) is None:
             self.lock([number])
-            run = self._stored[number]
+            if (run := self._stored.get(number)) is None:
+                raise pruned()
         return run
 
     def bodies(self, refs: Collection[str]) -> dict[str, bytes]:
@@ -187,5 +189,6 @@ def _locked_runs(numbers: Param) -> sa.ClauseElement:
 
 @Statement
 def _mend_artifact(ref: Param, body: Param) -> sa.ClauseElement:
-    """Computing a value again replaces a copy of it that has been damaged."""
-    return artifacts.update().where(artifacts.c.ref == ref, BODY != body).values(body=body)  # noqa: SIM300
+    """Computing a value again replaces a copy of it that has been damaged, and saves it from a prune under way."""
+    amiss = artifacts.c.loose.is_not(None) | (BODY != body)  # noqa: SIM300
+    return artifacts.update().where(artifacts.c.ref == ref, amiss).values(body=body, loose=sa.null())

@@ -14,6 +14,7 @@ from ..ledger.sql import Param, Statement
 from ..limits import PAGE_MAX, checked_int, checked_label
 from ..outcomes import Reason
 from .definitions import Definitions
+from .keys import unpruned
 from .starting import by_keys
 from .state import Page, RunState
 from .viewer import Viewer
@@ -33,7 +34,7 @@ def find_run(snapshot: Snapshot, id: str | None, workflow: str | None, key: str 
         what, found = repr(id), snapshot.runs(_by_prefix, *prefix_bounds(checked_label("a run's id", id)))
     elif workflow is not None and key is not None:
         what = f"of `{checked_label('a workflow', workflow)}` with the key {checked_label('a key', key)!r}"
-        found = list(by_keys(snapshot, workflow, [key]).values())
+        found = [unpruned(run) for run in by_keys(snapshot, workflow, [key]).values()]
     else:
         raise bad_input("No run is named.", "Give its id, or its workflow and key.")
     return only_match(found, f"run {what}", [run.id for run in found], "`remit runs` lists them.")

@@ -17,7 +17,7 @@ from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
 from ..observer import Observer
-from . import children, lanes
+from . import children, keys, lanes
 from .brood import family_of
 from .draft import Draft
 from .errands import Errands
@@ -102,6 +102,8 @@ class Definitions:
         draft = self.draft(snapshot, snapshot.run(number))
         if draft.run.worker:
             Workers(snapshot).take_back(draft)
+        elif draft.run.ended_ms:
+            keys.require_uncondemned(snapshot, family_of(draft.run))
         return draft
 
     def save(self, tx: Transaction, draft: Draft) -> None:

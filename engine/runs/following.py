@@ -14,6 +14,9 @@ class Follower(Protocol):
 
     def is_going_on(self, snapshot: Snapshot) -> bool: ...
 
+    def keyed_ms(self, snapshot: Snapshot, task: int) -> int | None:
+        """When the task was opened, if that was under a key."""
+
 
 def phase(run: RunRow) -> object:
     return run.ended_ms, run.for_person and shown_reason(run), run.status == "paused", run.digest, run.generation

@@ -33,6 +33,7 @@ from .draft import Draft
 from .families import end_leftovers
 from .fork import fork
 from .given import checked, checked_by_schema
+from .keys import Pruned
 from .kin import require_free, require_unawaited
 from .pinning import unpin
 from .state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
@@ -51,6 +52,8 @@ class Run(Generic[Out]):
         self.workflow = row.workflow
         self.number = row.number
         self.root = row.root or row.number
+        self.pruned = row if isinstance(row, Pruned) else None
+        """Set by `start_many` if its key's run had been pruned. Nothing was started, and each call is `E_PRUNED`."""
         self._ledger = ledger
         self._definitions = definitions
 

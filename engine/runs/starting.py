@@ -19,6 +19,7 @@ from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
 from ..limits import checked_int, checked_label
+from . import keys
 from .given import as_given, checked
 from .spending import set_budget
 from .transitions import proceed
@@ -71,6 +72,8 @@ class Start:
 
     def check_key(self, run: RunRow) -> None:
         if {self.input.ref, self.given}.isdisjoint({run.first_input, run.input, run.given, run.next_input} - {None}):
+            if isinstance(run, keys.Pruned):
+                raise RemitError("E_KEY_CONFLICT", f"{run.account} It had another input.", "Use another key.")
             message = f"The key {self.key!r} of `{run.workflow}` is that of run {run.id}, with another input."
             hint = f"Use another key, or replace that run's input: remit change-input {run.id} --input …"
             raise RemitError("E_KEY_CONFLICT", message, hint)
@@ -102,17 +105,21 @@ def start_all(
 
 
 def start_for_task(
-    tx: Transaction, held: "Definitions", task: int, digest: str, input: str, machine: str | None = None
+    tx: Transaction, held: "Definitions", task: int, digest: str, input: str, machine: str | None = None, id: str = ""
 ) -> RunRow:
     """Start a run of a definition that the ledger knows, on an input that it has stored."""
-    return begin_run(tx, held, new_run(tx, held.plan(tx, digest).workflow, digest, input, task=task, machine=machine))
+    run = new_run(tx, held.plan(tx, digest).workflow, digest, input, task=task, machine=machine)
+    run.id = id or run.id
+    return begin_run(tx, held, run)
 
 
 def new_run(
     tx: Transaction, workflow: str, digest: str, input: str, key: Any = None, priority: Any = 0, **fields: Any
 ) -> RunRow:
     first = fields.get("given") or input
-    return RunRow(tx.new_run_number(), new_id(), workflow, digest, key, priority, first, tx.now_ms, input, **fields)
+    # Started again after a restore, it has the same id, and so its children's effects have the same keys.
+    id = new_id() if key is None else new_id(keys.ledger_identity(tx), workflow, key)
+    return RunRow(tx.new_run_number(), id, workflow, digest, key, priority, first, tx.now_ms, input, **fields)
 
 
 def begin_run(
@@ -134,9 +141,12 @@ def begin_run(
     return draft.run
 
 
-def by_keys(snapshot: Snapshot, workflow: str, keys: Iterable[str | None]) -> dict[str | None, RunRow]:
-    wanted = [key for key in keys if key is not None]
-    return {run.key: run for run in snapshot.runs(_by_keys, workflow, wanted)} if wanted else {}
+def by_keys(snapshot: Snapshot, workflow: str, given: Iterable[str | None]) -> dict[str | None, RunRow]:
+    """A run that has been pruned is there as a `Pruned`."""
+    wanted = [key for key in given if key is not None]
+    found = {run.key: run for run in snapshot.runs(_by_keys, workflow, wanted)} if wanted else {}
+    # In this order, so that a prune which commits between the two reads cannot hide a key from both.
+    return found | {run.key: run for run in keys.spent(snapshot, workflow, [key for key in wanted if key not in found])}
 
 
 def new_id(*origin: object) -> str:
@@ -147,8 +157,8 @@ def new_id(*origin: object) -> str:
 
 
 @Statement
-def _by_keys(workflow: Param, keys: Param) -> sa.ClauseElement:
-    return sa.select(runs).where(runs.c.workflow == workflow, runs.c.key.is_not(None), among(runs.c.key, keys))
+def _by_keys(workflow: Param, wanted: Param) -> sa.ClauseElement:
+    return sa.select(runs).where(runs.c.workflow == workflow, runs.c.key.is_not(None), among(runs.c.key, wanted))
 
 
 @Statement

@@ -14,11 +14,11 @@ from ...engine.ledger.sql import insert
 from ...engine.ledger.transaction import Transaction
 from ...engine.outcomes import Problem
 from ...engine.redaction import storable
-from ...engine.runs import commands
+from ...engine.runs import commands, keys
 from ...engine.runs.definitions import Definitions
 from ...engine.runs.draft import Draft
 from ..caller import Steward
-from .dossier import OWNED_COLUMNS, Dossier, Halt, OwnedRow, StageRecord, owned, owned_rows, owned_values
+from .dossier import OWNED_COLUMNS, Dossier, Halt, OwnedRow, StageRecord, owned, owned_row, owned_values
 
 _PUT = insert(owned, OWNED_COLUMNS, on_conflict="replace")
 _ADD_EVENT = insert(events, ("task", "run", "at_ms", "kind", "generation", "data"))
@@ -35,7 +35,8 @@ class Case:
     @classmethod
     def of(cls, tx: Transaction, held: Definitions, id: int) -> Self:
         tx.exclude_others()
-        (row,) = owned_rows(tx, [id])
+        if (row := owned_row(tx, id)).closed:
+            keys.require_uncondemned(tx, -id)
         return cls(tx, held, row, row.read_dossier())
 
     @property

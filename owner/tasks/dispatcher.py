@@ -97,6 +97,9 @@ class Dispatcher:
     def is_going_on(self, snapshot: Snapshot) -> bool:
         return bool(self.flights) or any(self._workflow_for(row) for row in self._with_chores(snapshot))
 
+    def keyed_ms(self, snapshot: Snapshot, task: int) -> int | None:
+        return next((row.read_dossier().opened_ms for row in owned_rows(snapshot, [task]) if row.key), None)
+
     def _case(self, tx: Transaction, id: int) -> Case:
         from .case import Case
 

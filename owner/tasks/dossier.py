@@ -8,6 +8,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Table, Text
 
+from ...engine.errors import pruned
 from ...engine.ledger.schema import index, metadata, required
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among
@@ -134,6 +135,10 @@ class Dossier:
     """The workflow whose input the requirement must be."""
     terms: dict[str, Terms] = field(default_factory=dict[str, Terms])
     stages: list[StageRecord] = field(default_factory=list[StageRecord])
+    opened_ms: int = 0
+    seed: str = ""
+    starts: dict[str, int] = field(default_factory=dict[str, int])
+    """How many runs each stage's name has had. With `seed` it gives the next one's id, the same after a restore."""
 
     paused: bool = False
     halt: Halt | None = None
@@ -196,6 +201,12 @@ owned_values: "attrgetter[tuple[Any, ...]]" = attrgetter(*OWNED_COLUMNS)
 
 def owned_rows(snapshot: Snapshot, numbers: list[int]) -> list[OwnedRow]:
     return [OwnedRow(*row) for row in snapshot.rows(_by_number, numbers)]
+
+
+def owned_row(snapshot: Snapshot, number: int) -> OwnedRow:
+    for row in owned_rows(snapshot, [number]):
+        return row
+    raise pruned()
 
 
 @Statement

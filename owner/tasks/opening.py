@@ -9,15 +9,17 @@ import sqlalchemy as sa
 from ...engine import Page, RemitError, Workflow
 from ...engine.artifacts import Artifact, canonical
 from ...engine.codec import Codec, codec_of
-from ...engine.errors import bad_input
+from ...engine.errors import bad_input, pruned
 from ...engine.ledger.schema import definitions
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among
 from ...engine.ledger.transaction import Transaction
 from ...engine.limits import PAGE_MAX, checked_id, checked_int, checked_label
+from ...engine.runs import keys
 from ...engine.runs.catalog import cursor_number
 from ...engine.runs.definitions import Definitions, newest_definition
 from ...engine.runs.given import as_given, checked
+from ...engine.runs.starting import new_id
 from .. import work
 from ..caller import Steward
 from ..given import ID_MAX, checked_name, checked_task
@@ -122,6 +124,7 @@ class Opening:
                 message = f"The key {self.key!r} is that of task {row.number}, with another requirement or other items."
                 raise RemitError("E_KEY_CONFLICT", message, f"Use another key, or `remit task amend {row.number}`.")
             return row, False
+        _require_unspent(tx, self.key)
         for row in (
             [OwnedRow(*row) for row in tx.rows(_newest_of, ID_MAX, ID_MAX, False)]
             if self.adopt and not self.key
@@ -145,6 +148,8 @@ class Opening:
         return same and set(self.dossier.items) <= {*other.opened_for, *other.items}
 
     def _begin(self, case: Case) -> None:
+        case.dossier.opened_ms = case.tx.now_ms
+        case.dossier.seed = new_id(keys.ledger_identity(case.tx), keys.TASKS, self.key) if self.key else new_id()
         work.claim(case.tx, case.steward, case.id, case.steward.id)
         plans.extend(case, self.stages)
         case.emit("task.opened", by=self.by, requirement=case.tx.store(self.requirement))
@@ -157,8 +162,14 @@ def find_owned(snapshot: Snapshot, id: int | str | None, key: str | None) -> Own
     else:
         found = [OwnedRow(*row) for row in snapshot.rows(_by_key, checked_label("a task's key", key))]
     if not found:
+        _require_unspent(snapshot, key)
         raise RemitError("E_NOT_FOUND", f"There is no owned task {id or key!r}.", "`remit task list` lists them.")
     return found[0]
+
+
+def _require_unspent(snapshot: Snapshot, key: str | None) -> None:
+    for task in keys.spent(snapshot, keys.TASKS, [key] if key else []):
+        raise pruned(task.account)
 
 
 def list_owned(

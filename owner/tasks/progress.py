@@ -7,7 +7,7 @@ from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import runs_by_number
 from ...engine.outcomes import Problem
 from ...engine.runs.brood import shown_reason
-from ...engine.runs.starting import start_for_task
+from ...engine.runs.starting import new_id, start_for_task
 from ..given import NewFact
 from . import minutes, reviews
 from .admission import admit, go_again
@@ -94,7 +94,9 @@ def _start(case: Case, stage: StageRecord) -> None:
     if case.held.plan(tx, stage.digest or "").local:  # It may read what an earlier stage left there.
         earlier = tx.runs(runs_by_number, [each.run for each in case.dossier.stages if each.run])
         machine = next((run.machine for run in sorted(earlier, key=lambda run: -run.number) if run.machine), None)
-    run = start_for_task(tx, case.held, case.id, stage.digest or "", stage.input or "", machine)
+    starts = case.dossier.starts[stage.name] = case.dossier.starts.get(stage.name, 0) + 1
+    id = new_id(case.dossier.seed, stage.name, stage.workflow, starts)
+    run = start_for_task(tx, case.held, case.id, stage.digest or "", stage.input or "", machine, id)
     stage.run, stage.run_id = run.number, run.id
     minutes.claim(case, stage)
     case.emit("stage.started", stage, run_id=run.id)

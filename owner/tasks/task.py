@@ -23,7 +23,7 @@ from . import commands
 from .case import Case
 from .decisions import Decision, Proposal, Revise, Stage
 from .dispatcher import Dispatcher
-from .dossier import OwnedRow, owned_rows
+from .dossier import OwnedRow, owned_row
 from .opening import checked_items, definitions_in
 from .state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
 from .viewer import TaskViewer, events_after, task_event
@@ -193,7 +193,7 @@ class Task:
         return await self._ledger.write(once(audit, [*content, "task", self.id], TaskState, apply))
 
     def _row(self, snapshot: Snapshot) -> OwnedRow:
-        return owned_rows(snapshot, [self.id])[0]
+        return owned_row(snapshot, self.id)
 
     def _viewer(self, snapshot: Snapshot, *, brief: bool) -> TaskViewer:
         return TaskViewer(snapshot, self._held, self._row(snapshot), brief=brief)
