@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 COMMANDS = {
     "Execute": {
-        "run": ("executing", "Drive one run until it ends or waits for someone."),
+        "run": ("executing", "Drive one run, or one for each row of a file, until it ends or waits for someone."),
         "worker": ("executing", "Execute every run of the target's workflows."),
     },
     "Read": {
@@ -16,13 +16,16 @@ COMMANDS = {
         "show": ("reading", "Show a run's timeline."),
         "events": ("reading", "Print a run's events."),
         "artifact": ("reading", "Print a stored value."),
+        "schedules": ("schedules", "List schedules, and when they fire."),
     },
     "Command a run": {
         "pause": ("steering", "Start no further node."),
         "resume": ("steering", "Go on after a pause."),
-        "cancel": ("steering", "Stop a run and run its clean-up nodes."),
+        "cancel": ("steering", "Stop a run and its children, and run their clean-up nodes."),
         "retry": ("steering", "Go on from the node that stopped."),
         "change-input": ("steering", "Replace the input and start again from the first node."),
+        "signal": ("steering", "Send a run the signal that it waits for, or will."),
+        "fork": ("steering", "Start a new run from one of this run's nodes."),
         "answer": ("steering", "Answer an agent's question."),
         "top-up": ("steering", "Grant more to an agent that has used up its budget."),
     },

@@ -3,17 +3,27 @@
 import textwrap
 from collections.abc import Sequence
 
-from ...engine import Message, NodeState
+from ...engine import Message, RunState
+from ...engine.runs.state import Usage
+from .lines import PARENT_KINDS, counted
 from .terminal import as_json, one_line
 
 
-def usage_line(node: NodeState) -> list[str]:
-    if not (usage := node.usage):
-        return []
+def usage_lines(state: RunState) -> list[str]:
+    lines = [
+        f"Agent {node.id}: {_spent(node.usage)}{'; submitted ungrounded' * (node.grounded is False)}"
+        for node in state.nodes
+        if node.usage
+    ]
+    if state.usage and state.usage.steps and any(node.kind in PARENT_KINDS for node in state.nodes):
+        lines.append(f"Agents, with its children's: {_spent(state.usage)}")
+    return lines
+
+
+def _spent(usage: Usage) -> str:
     counts = {"step": usage.steps, "tool call": usage.calls, "correction": usage.corrections}
-    parts = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items()]
-    parts.append(f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out")
-    return [f"Agent {node.id}: {', '.join(parts)}{'; submitted ungrounded' * (node.grounded is False)}"]
+    parts = [counted(count, noun) for noun, count in counts.items()]
+    return f"{', '.join(parts)}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
 
 
 def conversation_lines(messages: Sequence[Message]) -> list[str]:

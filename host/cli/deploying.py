@@ -8,9 +8,12 @@ from ...engine import Check, Workflow
 from ...engine.definition.plan import RESULT
 from ...engine.ledger.location import Location
 from ..host import Host
+from .lines import counted
 from .loading import load
 from .options import COMMON, Common, Target
 from .terminal import DONE, REFUSED, Terminal, refusal
+
+_LINES_SHOWN = 5
 
 
 def init(*, common: Common = COMMON) -> None:
@@ -51,21 +54,31 @@ def check(target: Target, /, *, common: Common = COMMON) -> int:
             return await host.check()
 
     found = asyncio.run(main())
+    children = {id: [child.id for child in each.children] for id, each in host.definitions.newest_held().items()}
     lines: list[str] = []
     for each in found.definitions:
         more = f" and {each.runs - len(each.run_ids):,} more" if each.runs > len(each.run_ids) else ""
-        runs = f"{each.runs:,} unfinished run{'s' * (each.runs != 1)}"
+        runs = counted(each.runs, "unfinished run")
         lines.append(f"{each.workflow} version {each.version} ({each.digest[:12]}): {runs}")
-        lines += ["    held"] if each.held else [f"    stranded: {each.changes}", f"    {' '.join(each.run_ids)}{more}"]
+        ids = f"    {' '.join(each.run_ids)}{more}"
+        if users := [other.workflow for other in found.definitions if each.workflow in children[other.workflow]]:
+            lines[-1] += f", a child of `{users[0]}`"
+            ids = f"{ids}\n    Those that a parent waits for move with it."
+        lines += ["    held"] if each.held else [f"    stranded: {each.changes}", ids]
     lines += [f"Task {each.task_id} is bound to another `{each.workflow}`: {each.changes}." for each in found.tasks]
-    lines += [f"Run {each.run_id} has node `{each.node}` in flight." for each in found.undrained]
-    lines += [f"Run {each.run_id} has effect {each.effect_id} unsettled." for each in found.unsettled]
+    lines += _first([f"Run {each.run_id} has node `{each.node}` in flight." for each in found.undrained])
+    lines += _first([f"Run {each.run_id} has effect {each.effect_id} unsettled." for each in found.unsettled])
     hint = f"remit upgrade {quote(target)} --all{Location.find(host.settings.ledger).option()}"
     hint = f"Let them finish under their own code, keep that version in the host, or move them: {hint}"
     verdict = ["Nothing would be stranded."] if found.ok else [f"{found.code}: this code would strand work.", hint]
     extra = {} if found.ok else refusal(found.code or "", "This code would strand work.", hint)
     Terminal.current.answer(found.model_dump(mode="json") | extra, *lines, *verdict)
     return DONE if found.ok else REFUSED
+
+
+def _first(lines: list[str]) -> list[str]:
+    more = len(lines) - _LINES_SHOWN
+    return lines if more <= 1 else [*lines[:_LINES_SHOWN], f"So do {more:,} more; --json lists them."]
 
 
 def _entry(workflow: Workflow) -> dict[str, Any]:

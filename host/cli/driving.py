@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from rich.console import Group
@@ -16,16 +16,20 @@ from rich.live import Live
 from ...delivery import Allow, allow
 from ...delivery.authorization import allowing
 from ...engine import RemitError, Run, RunState
+from ...engine.ledger.snapshot import Snapshot
 from ...engine.threads import in_thread
 from ...owner import Task, TaskState
 from ..host import Host
 from .effect_lines import effect_detail
-from .lines import brief, progress_line
+from .lines import brief, how_far, local, progress_line
 from .task_lines import task_progress_line
 from .terminal import DONE, REFUSED, WAITING, Terminal
 from .timeline import timeline
+from .window import lane_head
 
-_REFRESH_SECONDS = 0.1
+REFRESH_SECONDS = 0.1
+PROGRESS_SECONDS = 2.0
+"""Between two lines of progress, where there is no terminal."""
 _EXIT_SECONDS = 5.0
 
 
@@ -34,7 +38,7 @@ class Foreground:
 
     def __init__(self, host: Host, allowed: Sequence[str]) -> None:
         self.host = host
-        self._allowed = allow(*allowed)
+        self._allowed, self._allows_some = allow(*allowed), bool(allowed)
         host.settings.authorize = allowing(allowed, host.settings.authorize)
         self.signal: int | None = None
 
@@ -76,7 +80,7 @@ class Foreground:
         await teller.tell(follow=False, aloud=False)
         await (await self.host.assembly()).dispatcher.take_on(task.id)
         while True:
-            await _follow([task], [teller.tell(follow=True)], [teller])
+            await _follow([task.settled()], [teller.tell(follow=True)], [teller])
             await self.host.work(until_idle=True)
             state = await task.state()
             stage = state.current
@@ -84,24 +88,40 @@ class Foreground:
                 if not await _asked([f"Stage {stage.name} would start with {brief(stage.input, 2000)}"], "Confirm"):
                     return
                 await task.confirm(stage)
-            elif not (stage and stage.run_id and await self._offer_approval(await self.host.run(stage.run_id))):
+            elif not (stage and stage.run_id and await self.offer_approval(await self.host.run(stage.run_id))):
                 return
 
     async def _see_through(self, runs: Sequence[Run], tellers: Sequence["_Teller"]) -> None:
         while True:
-            await _follow(runs, [each.tell(follow=True) for each in tellers] or [_show_live(runs[0])], tellers)
+            views = [each.tell(follow=True) for each in tellers] or [_show_live(runs[0])]
+            views += [_tell_waits(run) for run in runs if tellers]
+            await _follow([self._settled(run) for run in runs], views, tellers)
             await self.host.work(until_idle=True)  # Whoever is to be told of an approval.
-            if not any([await self._offer_approval(run) for run in runs]):
+            if not any([await self.offer_approval(run) for run in runs]):
                 return
 
-    async def _offer_approval(self, run: Run) -> bool:
-        """True if the run may have moved."""
+    async def _settled(self, run: Run) -> None:
+        """A run also rests behind one in its lane that nobody is moving."""
+
+        def is_let_in(snapshot: Snapshot) -> bool | None:
+            row = snapshot.run(run.number)
+            return True if not row.barred or row.paused else None if lane_head(snapshot, row.lane)[1] else False
+
+        while (let_in := await (await self.host.assembly()).ledger.read(is_let_in)) is None:
+            await asyncio.sleep(REFRESH_SECONDS)
+        if let_in:
+            await run.settled()
+
+    async def offer_approval(self, run: Run, *, ask: bool = True) -> bool:
+        """True if the run may have moved. Without `ask`, only --allow approves."""
+        if not (ask or self._allows_some):
+            return False
         state = await run.state(brief=True)
         if state.reason != "approval" or not state.effect_id:
             return False
         effect = await self.host.effects.get(state.effect_id)
         allowed = not effect.earlier and isinstance(self._allowed(effect), Allow)
-        if not (allowed or await _asked(effect_detail(effect), "Approve")):
+        if not (allowed or (ask and await _asked(effect_detail(effect), "Approve"))):
             return False
         try:
             await self.host.effects.approve(effect.id)
@@ -160,20 +180,24 @@ class _Teller:
         self._events = events
         self._line = line
         self._seen = 0
+        self._told = ""
 
     async def tell(self, *, follow: bool, aloud: bool = True) -> None:
         async for event in self._events(after=self._seen, follow=follow):
             self._seen = event.seq
             if aloud and (line := self._line(event)):
-                Terminal.current.note(line)
+                # A node that has waited starts again in order to finish, which is no news.
+                if not (event.kind == "node.started" and line.partition(" ")[2] == self._told):
+                    Terminal.current.note(line)
+                self._told = line.partition(" ")[2]
 
 
 async def _follow(
-    subjects: Sequence[Run | Task], views: Sequence[Coroutine[Any, Any, None]], tellers: Sequence[_Teller]
+    waits: Sequence[Awaitable[object]], views: Sequence[Coroutine[Any, Any, None]], tellers: Sequence[_Teller]
 ) -> None:
     tasks = [asyncio.ensure_future(view) for view in views]
     try:
-        await asyncio.gather(*(subject.settled() for subject in subjects))
+        await asyncio.gather(*waits)
     finally:
         for task in tasks:
             task.cancel()
@@ -182,8 +206,27 @@ async def _follow(
         await teller.tell(follow=False)
 
 
+async def _tell_waits(run: Run) -> None:
+    """Tell what leaves no events in the run itself, when it changes."""
+    told = None
+    while True:
+        await asyncio.sleep(PROGRESS_SECONDS)
+        if told != (told := _wait_words(await run.state(brief=True))) and told:
+            Terminal.current.note(f"{time.strftime('%H:%M:%S')} {told}")
+
+
+def _wait_words(state: RunState) -> str | None:
+    if state.reason == "limit" and state.behind:
+        return f"waiting behind run {state.behind}, which has the lane"
+    for node in (node for node in state.nodes if node.status in ("running", "waiting")):
+        if state.reason == "timer" and state.due_at:
+            return f"{node.id} sleeps until {local(state.due_at)}; after Ctrl-C, the same command goes on with it"
+        return node.progress and f"{node.id} {how_far(node)}"
+    return None
+
+
 async def _show_live(run: Run) -> None:
     with Live(console=Terminal.current.console(stderr=True), transient=True, auto_refresh=False) as live:
         while True:
             live.update(Group(*timeline(await run.state(brief=True))), refresh=True)
-            await asyncio.sleep(_REFRESH_SECONDS)
+            await asyncio.sleep(REFRESH_SECONDS)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from ...engine import Event, RunState
+from ...engine import Event, NodeState, RunState
 from .terminal import as_json, inert, one_line
 
 SUMMARY_CHARS_MAX = 200
+PARENT_KINDS = "child", "map", "loop"
 
 
 def duration(ms: int) -> str:
@@ -19,10 +20,21 @@ def duration(ms: int) -> str:
     return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def standing(state: RunState) -> str:
     words = f"waiting for {state.reason}" if state.reason else state.status
     words += ", but its worker is gone" * state.worker_gone
     return f"{words} ({' and '.join(state.requested)} requested)" if state.requested else words
+
+
+def how_far(node: NodeState) -> str:
+    if not (progress := node.progress):
+        return ""
+    words = f"{progress.done:,}" + ("" if progress.total is None else f" of {progress.total:,}")
+    return words + {"map": " items", "loop": " rounds"}.get(node.kind, "")
 
 
 def progress_line(event: Event) -> str | None:
@@ -51,7 +63,7 @@ def brief(value: Any, most: int = SUMMARY_CHARS_MAX) -> str:
 
 
 def _is_ref(name: str) -> bool:
-    return name in ("input", "output", "receipt", "digest", "was", "brief", "reply", "evidence", "answer")
+    return name in ("input", "output", "receipt", "digest", "was", "payload", "brief", "reply", "evidence", "answer")
 
 
 def local(moment: datetime) -> str:
@@ -65,5 +77,9 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def listing(states: Sequence[RunState]) -> list[str]:
-    rows = [(s.id, s.workflow, standing(s), local(s.created_at), one_line(s.key or "")) for s in states]
-    return columns([("RUN", "WORKFLOW", "STATUS", "STARTED", "KEY"), *rows]) if rows else ["No runs."]
+    rows = [
+        (s.id, s.workflow, standing(s), local(s.created_at), s.parent_id or "", one_line(s.key or "")) for s in states
+    ]
+    table = [("RUN", "WORKFLOW", "STATUS", "STARTED", "PARENT", "KEY"), *rows]
+    has_children = any(state.parent_id for state in states)
+    return columns([row if has_children else (*row[:4], row[5]) for row in table]) if rows else ["No runs."]

@@ -88,15 +88,22 @@ async def read_pages(page: Callable[..., Coroutine[Any, Any, Page[T]]], limit: i
 
 
 def read_input(given: str, name: str = "input", example: str = '{"name": "value"}') -> JsonText:
-    where, text = _input_text(given, name)
+    is_typed = given != "-" and not given.startswith("@")
+    where, text = (f"The {name}", given) if is_typed else read_file(given.removeprefix("@"))
     hint = f"Give JSON, as in --{name} '{example}', or a file of it, as in --{name} @{name}.json."
+    return JsonText(canonical(parse_json(where, text, hint)))
+
+
+def parse_json(where: str, text: str | bytes, hint: str, *, lines: bool = True) -> Any:
+    """A value that can be stored. Without `lines`, the text is one line or cell of what `where` names."""
     try:
         value = json.loads(text, object_pairs_hook=_without_repeats)
         if unfit := find_unstorable(value):
             raise bad_input(f"{where} is refused: {unfit}.", hint)
-        return JsonText(canonical(value))
+        return value
     except json.JSONDecodeError as error:
-        problem = f"{error.msg} at line {error.lineno}, column {error.colno}" if error.doc.strip() else "it is empty"
+        place = f"line {error.lineno}, column {error.colno}" if lines else f"character {error.pos + 1}"
+        problem = f"{error.msg} at {place}" if error.doc.strip() else "it is empty"
     except UnicodeDecodeError as error:
         problem, hint = f"byte {error.start:,} is not UTF-8", "Save it as UTF-8."
     except RecursionError:
@@ -111,17 +118,17 @@ def read_answer(given: str) -> JsonText | str:
     return read_input(given) if given.lstrip().startswith(("{", "@")) else given
 
 
-def _input_text(given: str, name: str) -> tuple[str, str | bytes]:
-    if given != "-" and not given.startswith("@"):
-        return f"The {name}", given
-    where = "Standard input" if given == "-" else f"The file {given[1:]}"
+def read_file(path: str) -> tuple[str, bytes]:
+    """Its name for messages, and what it holds. `-` is standard input."""
+    where = "Standard input" if path == "-" else f"The file {path}"
     try:
-        with sys.stdin.buffer if given == "-" else Path(given[1:]).expanduser().open("rb") as file:
+        with sys.stdin.buffer if path == "-" else Path(path).expanduser().open("rb") as file:
             data = file.read(_INPUT_BYTES_MAX + 1)
     except OSError as error:
-        raise bad_input(f"{where} cannot be read: {error.strerror}.", "Check the path after `@`.") from None
+        raise bad_input(f"{where} cannot be read: {error.strerror}.", "Check the path.") from None
     if len(data) > _INPUT_BYTES_MAX:
-        raise bad_input(f"{where} is too large: a value is at most 16 MiB.", "Pass a path, and read it in a node.")
+        message = f"{where} is too large: a file is at most 128 MiB, and a value 16 MiB."
+        raise bad_input(message, "Pass a path, and read it in a node.")
     return where, data
 
 

@@ -15,6 +15,7 @@ def runs(
     workflow: str | None = None,
     status: str | None = None,
     reason: str | None = None,
+    parent: str | None = None,
     limit: int = 50,
     cursor: str | None = None,
     common: Common = COMMON,
@@ -29,6 +30,8 @@ def runs(
         Only runs that are queued, running, waiting, paused, succeeded, failed or cancelled.
     reason
         Only runs that wait for this.
+    parent
+        Only the children of this run.
     limit
         How many to list.
     cursor
@@ -36,7 +39,8 @@ def runs(
     """
 
     async def read(host: Host) -> list[RunState]:
-        return await read_pages(partial(host.runs, workflow=workflow, status=status, reason=reason), limit, cursor)
+        page = partial(host.runs, workflow=workflow, status=status, reason=reason, parent=parent)
+        return await read_pages(page, limit, cursor)
 
     states = common.with_host(read)
     Terminal.current.answer(states, *listing(states))

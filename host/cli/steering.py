@@ -1,41 +1,94 @@
-"""Commands on one run. They need none of the user's code."""
+"""Commands on runs. They need none of the user's code."""
 
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from ...engine import RunState
+from ...engine import Run, RunState
+from ...engine.errors import bad_input
+from .bulk import NO_FILTERS, Command, Filters, Verb, command_all
 from .lines import standing
-from .options import AUDITED, INPUT, Audited, RunId, read_answer, read_input
-from .terminal import Terminal
+from .options import AUDITED, COMMON, INPUT, Audited, Common, RunId, read_answer, read_input
+from .terminal import DONE, Terminal
 
 Revision = Annotated[int | None, Parameter(help="Refuse if the run has changed since this revision.")]
 
 
-def pause(run: RunId, /, *, common: Audited = AUDITED) -> None:
-    """Start no further node. The one in flight finishes."""
-    _tell(common.with_run(run, lambda run: run.pause(**common.audit)))
+def pause(run: RunId | None = None, /, *, filters: Filters = NO_FILTERS, common: Audited = AUDITED) -> int:
+    """Start no further node, in the run or its children. Those in flight finish."""
+    return _give("pause", lambda run, audit: run.pause(**audit), run, filters, common)
 
 
-def resume(run: RunId, /, *, common: Audited = AUDITED) -> None:
+def resume(run: RunId | None = None, /, *, filters: Filters = NO_FILTERS, common: Audited = AUDITED) -> int:
     """Go on after a pause."""
-    _tell(common.with_run(run, lambda run: run.resume(**common.audit)))
+    return _give("resume", lambda run, audit: run.resume(**audit), run, filters, common)
 
 
-def cancel(run: RunId, /, *, no_cleanup: bool = False, common: Audited = AUDITED) -> None:
-    """Stop a run, and run its clean-up nodes.
+def cancel(
+    run: RunId | None = None, /, *, no_cleanup: bool = False, filters: Filters = NO_FILTERS, common: Audited = AUDITED
+) -> int:
+    """Stop a run and its children, and run their clean-up nodes.
 
     Parameters
     ----------
     no_cleanup
         Skip the clean-up nodes. This needs no worker and no definition.
     """
-    _tell(common.with_run(run, lambda run: run.cancel(cleanup=not no_cleanup, **common.audit)))
+    return _give("cancel", lambda run, audit: run.cancel(cleanup=not no_cleanup, **audit), run, filters, common)
 
 
-def retry(run: RunId, /, *, common: Audited = AUDITED) -> None:
+def retry(run: RunId | None = None, /, *, filters: Filters = NO_FILTERS, common: Audited = AUDITED) -> int:
     """Go on from the node that stopped, with the same code. After a change to the code, use `upgrade`."""
-    _tell(common.with_run(run, lambda run: run.retry(**common.audit)))
+    return _give("retry", lambda run, audit: run.retry(**audit), run, filters, common)
+
+
+def signal(
+    run: RunId,
+    name: str,
+    payload: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    input: Annotated[str | None, INPUT] = None,
+    key: str | None = None,
+    common: Audited = AUDITED,
+) -> None:
+    """Send a signal. It is kept until the run reaches the node of that name.
+
+    Parameters
+    ----------
+    name
+        The signal's name.
+    payload
+        The same as --input. With neither, the payload is null.
+    key
+        A second signal with this key is dropped.
+    """
+    if payload is not None and input is not None:
+        raise bad_input("The payload is given twice.", "Give it after the name, or with --input.")
+    given = input if payload is None else payload
+    value = None if given is None else read_input(given)
+    _tell(common.with_run(run, lambda run: run.signal(name, value, key, **common.audit)))
+
+
+def fork(
+    run: RunId, /, *, at: str | None = None, key: str | None = None, by: str | None = None, common: Common = COMMON
+) -> None:
+    """Start a new run with this one's input, and its outputs up to a node. The fork repeats no action unasked.
+
+    Parameters
+    ----------
+    at
+        The first node to run again. By default, the first of all.
+    key
+        Always gives the same fork.
+    by
+        The name to record. By default, your user name.
+    """
+
+    async def make(origin: Run) -> RunState:
+        return await (await origin.fork(at, key=key, by=by)).state(brief=True)
+
+    _tell(common.with_run(run, make))
 
 
 def change_input(run: RunId, /, *, input: Annotated[str, INPUT], common: Audited = AUDITED) -> None:
@@ -72,6 +125,13 @@ def top_up(
         More working time.
     """
     _tell(common.with_run(run, lambda run: run.top_up(steps, tokens, seconds, revision=revision, **common.audit)))
+
+
+def _give(verb: Verb, command: Command, id: str | None, filters: Filters, common: Audited) -> int:
+    if id is None or filters != NO_FILTERS:
+        return command_all(verb, command, id, filters, common)
+    _tell(common.with_run(id, lambda run: command(run, common.audit)))
+    return DONE
 
 
 def _tell(state: RunState) -> None:

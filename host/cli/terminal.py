@@ -41,8 +41,15 @@ class Terminal:
     def open(cls, *, as_json: bool) -> "Terminal":
         cls.current = cls(sys.stdout, as_json)
         if isinstance(out := cls.current.out, io.TextIOWrapper):
-            out.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")
+            out.reconfigure(errors="backslashreplace")
+        if as_json:
+            cls.current.use_utf8()
         return cls.current
+
+    def use_utf8(self) -> None:
+        """JSON is UTF-8, whatever the locale."""
+        if isinstance(out := self.out, io.TextIOWrapper):
+            out.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     def console(self, *, stderr: bool = False) -> "Console":
         from rich.console import Console

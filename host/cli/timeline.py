@@ -6,9 +6,9 @@ from rich.text import Text
 
 from ...engine import NodeState, RunState
 from ..host import Host
-from .agent_lines import usage_line
+from .agent_lines import usage_lines
 from .effect_lines import effect_detail
-from .lines import SUMMARY_CHARS_MAX, brief, duration, local, standing
+from .lines import PARENT_KINDS, SUMMARY_CHARS_MAX, brief, duration, how_far, local, standing
 from .terminal import as_json, one_line
 
 _COLOURS = {"succeeded": "green", "failed": "red", "running": "cyan", "waiting": "yellow", "paused": "yellow"}
@@ -18,6 +18,8 @@ _RESULT_CHARS_MAX = 4000
 def timeline(state: RunState) -> list[RenderableType]:
     about = [f"{state.workflow} version {state.version}"]
     about += [f"key {one_line(state.key)}"] if state.key else []
+    about += [f"child of {state.parent_id}"] if state.parent_id else []
+    about += [f"lane {one_line(state.lane)}"] if state.lane else []
     about += [f"generation {state.generation}"] if state.generation > 1 else []
     about += [f"{duration(state.total_ms)} in all, {duration(state.working_ms)} working"]
     heading = Text.assemble(f"Run {state.id} ", (standing(state), f"bold {_COLOURS.get(state.status, '')}"))
@@ -34,14 +36,18 @@ def timeline(state: RunState) -> list[RenderableType]:
     )
     for number, node in enumerate(state.nodes, 1):
         status = Text(node.status, _COLOURS.get(node.status, "dim"))
-        table.add_row(str(number), Text(one_line(node.title)), status, Text(_summary(node)), _time(node))
+        table.add_row(
+            str(number), Text(one_line(node.title)), status, Text(_summary(node) or _due(state, node)), _time(node)
+        )
     return [heading, Text(", ".join(about), "dim"), table]
 
 
 async def report(host: Host, state: RunState) -> list[RenderableType]:
     """The timeline, with the result or what went wrong, and the next move."""
     parts = timeline(state)
-    parts += [line for node in state.nodes for line in usage_line(node)]
+    parts += usage_lines(state)
+    if any(node.kind in PARENT_KINDS and node.started_at for node in state.nodes):
+        parts.append(f"Children: remit runs --parent {state.id}{(await host.assembly()).ledger.location.option()}")
     if state.generation > 1:
         applied = await host.effects.list(run=state.id, state="applied")
         if earlier := [effect for effect in reversed(applied) if effect.generation != state.generation]:
@@ -60,20 +66,29 @@ async def report(host: Host, state: RunState) -> list[RenderableType]:
         if len(text) > _RESULT_CHARS_MAX:
             text = f"{text[:_RESULT_CHARS_MAX]}…\nThe rest is in artifact {(state.result_ref or '')[:12]}."
         parts += ["", f"Result: {text}"]
-    if state.due_at and state.reason == "retry":
-        parts.append(f"Due: {local(state.due_at)}")
+    if state.behind:
+        parts.append(f"Behind: run {state.behind}{', which has the lane' * (state.reason == 'limit')}")
+    if state.due_at and state.reason in ("retry", "timer", "signal", "children"):
+        parts.append(f"{'Due' if state.reason in ('retry', 'timer') else 'Times out'}: {local(state.due_at)}")
     return [*parts, f"Next: {state.next}"] if state.next else parts
 
 
 def _summary(node: NodeState) -> str:
     notes = [f"[{node.attempts} attempts]"] if node.attempts > 1 else []
+    if node.kind in ("map", "loop") and node.progress:
+        notes.append(f"[{how_far(node)}]")
+    elif not node.error and node.status != "succeeded":
+        notes.append(how_far(node))
     if node.error:
         notes.append(one_line(node.error.message)[:SUMMARY_CHARS_MAX])
-    elif node.status == "succeeded":
-        notes.append("" if node.output is None else brief(node.output))
-    elif progress := node.progress:
-        notes.append(f"{progress.done:,}" + ("" if progress.total is None else f" of {progress.total:,}"))
-    return " ".join(notes)
+    elif node.status == "succeeded" and node.output is not None:
+        notes.append(brief(node.output))
+    return " ".join(filter(None, notes))
+
+
+def _due(state: RunState, node: NodeState) -> str:
+    is_timed = node.status == "waiting" and node.kind in ("sleep", "signal")
+    return f"until {local(state.due_at)}" if is_timed and state.due_at else ""
 
 
 def _time(node: NodeState) -> str:

@@ -97,7 +97,7 @@ class _Mover:
         except RemitError as error:
             self._refuse(error)
         else:
-            self._say(entry := moved.model_dump(mode="json"), _describe(moved, self._dry_run))
+            self._say(entry := moved.model_dump(mode="json"), _describe(moved, self._dry_run, bool(workflow.children)))
             self._moved.append((run, entry))
 
     async def move_task(self, id: int, *, drive: bool) -> None:
@@ -149,8 +149,9 @@ class _Mover:
             Terminal.current.answer(None, text)
 
 
-def _describe(moved: Upgrade, dry_run: bool) -> str:
+def _describe(moved: Upgrade, dry_run: bool, has_children: bool) -> str:
     verb = "would move" if dry_run else "moves, once its node in flight ends," if moved.deferred else "moved"
     fates = {"Stands": moved.kept, "Runs again": moved.again, "Runs again if its inputs change": moved.perhaps}
     lines = [f"    {what}: {', '.join(ids)}" for what, ids in fates.items() if ids]
+    lines += ["    The children that it waits for move with it."] * has_children
     return "\n".join([f"Run {moved.run_id} {verb} to {moved.digest[:12]}: {moved.changes}.", *lines])

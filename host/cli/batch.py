@@ -1,0 +1,92 @@
+"""Start a run for each row of a file, under keys that let the same command pick them up."""
+
+from dataclasses import replace
+
+from ...engine import RemitError, Run, Workflow
+from ...engine.artifacts import canonical
+from ...engine.errors import bad_input
+from ...engine.ledger.snapshot import Snapshot
+from ...engine.limits import PAGE_MAX, checked_label
+from ...engine.runs.given import JsonText
+from ...engine.runs.starting import Start, by_keys
+from ..host import Host
+from .rounds import Round
+from .rows import Row, Rows
+from .terminal import Terminal
+
+_BAD_ROWS_SHOWN = 10
+
+
+class Batch:
+    """Making one checks every row."""
+
+    def __init__(self, workflow: Workflow, rows: Rows, key_from: str | None, priority: int, lane: str | None) -> None:
+        self.lines = [line for line, _ in rows.records]
+        self.has_own_keys = key_from is not None
+        self._workflow, self._rows, self._key_from = workflow, rows, key_from
+        self._starts: list[Start] = []
+        self._key_lines: dict[str, int] = {}
+        self._round: Round | None = None
+        refusals: list[RemitError] = []
+        for line, record in rows.records:
+            try:
+                row = rows.row(line, record)
+                input, key = JsonText(canonical(row.value)), self._key(row)
+                self._starts.append(Start.of(workflow, input, key, priority, lane, what=rows.place(line)))
+            except RemitError as error:
+                if not error.message.startswith(rows.place(line)):  # It is about an option, and so about every row.
+                    raise
+                refusals.append(error)
+                if len(refusals) == _BAD_ROWS_SHOWN:
+                    break
+        if refusals:
+            said = "\n".join(error.message for error in refusals)
+            said = said.replace(" is refused: field `", " is refused: column `") if rows.is_table else said
+            said += "\nThe rows after that were not checked." * (len(refusals) == _BAD_ROWS_SHOWN)
+            raise bad_input(said, f"{refusals[0].hint} Nothing was started.")
+
+    async def start(self, host: Host, *, new: bool) -> list[Run]:
+        if not self._starts:
+            return []
+        ledger = (await host.assembly(starting_work=True)).ledger
+        if self.has_own_keys:
+            await ledger.read(self._check_keys)
+            return await host.submit_many(self._starts)
+        refs = [start.given or start.input.ref for start in self._starts]
+        self._round = await ledger.read(lambda snapshot: Round.choose(snapshot, self._workflow.id, refs, new=new))
+        if self._round.is_repeat:
+            Terminal.current.note(
+                f"These rows have been run before. This is round {self._round.number}: all run again."
+            )
+        keys = self._round.keys(range(len(refs)))
+        return await host.submit_many([replace(start, key=key) for start, key in zip(self._starts, keys, strict=True)])
+
+    async def close(self, host: Host) -> None:
+        """Every run has ended, and the results have been given."""
+        if self._round:
+            await (await host.assembly()).ledger.write(self._round.close)
+
+    def _key(self, row: Row) -> str | None:
+        if self._key_from is None:
+            return None
+        where, field = self._rows.place(row.line), f"`{self._key_from:.80}`"
+        if row.key is None or not str(row.key).strip():
+            raise bad_input(f"{where} has no key in {field}.", "Give every row one.")
+        try:
+            key = checked_label("a key", str(row.key) if type(row.key) is int else row.key)
+        except RemitError as error:
+            raise bad_input(f"{where}, {field}: {error.message}", error.hint) from None
+        if (first := self._key_lines.setdefault(key, row.line)) != row.line:
+            raise bad_input(f"{where} repeats the key {key!r:.80} of line {first}.", "Give every row its own.")
+        return key
+
+    def _check_keys(self, snapshot: Snapshot) -> None:
+        for first in range(0, len(self._starts), PAGE_MAX):
+            page = self._starts[first : first + PAGE_MAX]
+            known = by_keys(snapshot, self._workflow.id, (start.key for start in page))
+            for start in (start for start in page if start.key in known):
+                try:
+                    start.check_key(known[start.key])
+                except RemitError as error:
+                    where = self._rows.place(self._key_lines[start.key or ""])
+                    raise RemitError(error.code, f"{where}: {error.message}", error.hint) from None
