@@ -5,6 +5,7 @@ from dataclasses import replace
 from ...engine import RemitError, Run, Workflow
 from ...engine.artifacts import canonical
 from ...engine.errors import bad_input
+from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.limits import PAGE_MAX, checked_label
 from ...engine.runs.given import JsonText
@@ -59,7 +60,14 @@ class Batch:
                 f"These rows have been run before. This is round {self._round.number}: all run again."
             )
         keys = self._round.keys(range(len(refs)))
-        return await host.submit_many([replace(start, key=key) for start, key in zip(self._starts, keys, strict=True)])
+        self._starts = [replace(start, key=key) for start, key in zip(self._starts, keys, strict=True)]
+        return await host.submit_many(self._starts)
+
+    def runs(self, snapshot: Snapshot, first: int, count: int) -> list[RunRow]:
+        """Those of some rows, once they have been started."""
+        keys = [start.key for start in self._starts[first : first + count]]
+        found = by_keys(snapshot, self._workflow.id, keys)
+        return [found[key] for key in keys]
 
     async def close(self, host: Host) -> None:
         """Every run has ended, and the results have been given."""

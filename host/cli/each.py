@@ -3,13 +3,13 @@
 import asyncio
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from shlex import quote
 
-from ...engine import Run, RunState
-from ...engine.ledger.snapshot import Snapshot, runs_by_number
+from ...engine import RunState
+from ...engine.ledger.snapshot import Snapshot
+from ...engine.runs.keys import Pruned
 from ...engine.runs.viewer import Viewer
 from ..host import Host
 from .batch import Batch
@@ -41,9 +41,12 @@ async def run_batch(
     tally, examples = Counter[str](), dict[str, RunState]()
     with results(out) as put:
         for first in range(0, len(runs), _STATES_AT_ONCE):
-            page = partial(_states, host, runs[first : first + _STATES_AT_ONCE])
+            page = partial(_states, host, batch, first)
             for at, state in enumerate(await (await host.assembly()).ledger.read(page), first):
                 put(entry(batch.lines[at], state))
+                if isinstance(state, Pruned):
+                    tally["pruned"] += 1
+                    continue
                 tally[words := standing(state)] += 1
                 examples.setdefault(words, state)
     counts = ", ".join(f"{count:,} {words}" for words, count in tally.most_common())
@@ -63,9 +66,10 @@ async def run_batch(
     return foreground.status(states)
 
 
-def _states(host: Host, runs: Sequence[Run], snapshot: Snapshot) -> list[RunState]:
-    rows = {row.number: row for row in snapshot.runs(runs_by_number, [run.number for run in runs])}
-    return Viewer(snapshot, host.definitions, brief=False).states([rows[run.number] for run in runs])
+def _states(host: Host, batch: Batch, first: int, snapshot: Snapshot) -> list[RunState | Pruned]:
+    rows = batch.runs(snapshot, first, _STATES_AT_ONCE)
+    kept = iter(Viewer(snapshot, host.definitions, brief=False).states([r for r in rows if not isinstance(r, Pruned)]))
+    return [row if isinstance(row, Pruned) else next(kept) for row in rows]
 
 
 def _troubles(window: Window) -> str:

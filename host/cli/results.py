@@ -10,6 +10,7 @@ from typing import Any
 
 from ...engine import RemitError, RunState
 from ...engine.errors import bad_input
+from ...engine.runs.keys import Pruned
 from .terminal import Terminal, as_json, inert
 
 Entry = dict[str, Any]
@@ -18,9 +19,15 @@ Put = Callable[[Entry], object]
 _COLUMNS = ("line", "key", "run_id", "status", "reason", "result", "error_code", "error_message", "next")
 
 
-def entry(line: int, state: RunState) -> Entry:
+def entry(line: int, state: RunState | Pruned) -> Entry:
+    told: Entry = {"line": line, "key": state.key, "run_id": state.id, "status": state.status, "reason": state.reason}
+    if isinstance(state, Pruned):
+        return told | {
+            "result": None,
+            "error": {"code": "E_PRUNED", "message": state.account, "node": None},
+            "next": None,
+        }
     error = state.error and state.error.model_dump(include={"code", "message", "node"})
-    told = {"line": line, "key": state.key, "run_id": state.id, "status": state.status, "reason": state.reason}
     return told | {"result": state.result, "error": error, "next": state.next}
 
 

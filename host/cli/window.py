@@ -63,26 +63,28 @@ class Window:
                 return
 
     async def _sort(self, now_ms: int, rows: list[RunRow], heads: dict[str | None, tuple[int, bool]]) -> None:
+        for pruned in self._open - {row.number for row in rows}:
+            self._settle(pruned, "pruned")
         asking = [row.number for row in rows if shown_reason(row) == "approval" and row.number in self._left]
         answers = await asyncio.gather(*(self._approve(self._left[number]) for number in asking))
         moved = {number for number, answer in zip(asking, answers, strict=True) if answer}
         for row in (row for row in rows if row.number not in moved):
             if is_at_rest(row):
-                self._settle(row)
+                self._settle(row.number, row.status)
             elif row.barred:
                 head, is_moving = heads[row.lane]
                 if head in self._left:
                     self._open.add(head)
                 elif not is_moving:
-                    self._settle(row)
+                    self._settle(row.number, row.status)
             elif row.reason in ("timer", "retry") and not row.lane and (row.due_ms or 0) > now_ms + _NEAR_MS:
                 self._open.discard(row.number)
                 heapq.heappush(self._sleeping, (row.due_ms or 0, row.number))
 
-    def _settle(self, row: RunRow) -> None:
-        self._open.discard(row.number)
-        if self._left.pop(row.number, None):
-            self.settled[row.status] += 1
+    def _settle(self, number: int, status: str) -> None:
+        self._open.discard(number)
+        if self._left.pop(number, None):
+            self.settled[status] += 1
 
 
 def is_at_rest(run: RunRow) -> bool:

@@ -7,7 +7,7 @@ import os
 import pty
 import re
 import subprocess
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ import pytest
 from pydantic import BaseModel, ConfigDict
 
 from remit.engine import Workflow
+from remit.host.care.pruning import prune
 from remit.host.cli.batch import Batch
 from remit.host.cli.rows import Rows
 from support import REMIT, refused, wait_until
@@ -187,7 +188,11 @@ def test_key_from_picks_up_an_edited_file_and_allow_moves_what_asked(shop):
     ]
     shop.write("rows.csv", "id,input\nd,4\nb,5\n")
     assert "Line 3 of rows.csv: The key 'b'" in shop.type(command, 1).stderr
-    assert len(shop.lines("books")) == 3
+    prune(timedelta(0), shop.folder / ".remit" / "ledger.db")
+    shop.write("rows.csv", "id,input\na,1\nd,4\n")
+    pruned, new = shop.json(f"{command} --allow pay")
+    assert (pruned["status"], pruned["error"]["code"], new["result"]) == ("succeeded", "E_PRUNED", 4)
+    assert len(shop.lines("books")) == 4
 
 
 def test_each_sees_sleepers_through_and_rests_behind_a_lane(shop):
