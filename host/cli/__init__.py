@@ -10,6 +10,8 @@ COMMANDS = {
     "Execute": {
         "run": ("executing", "Drive one run, or one for each row of a file, until it ends or waits for someone."),
         "worker": ("executing", "Execute every run of the target's workflows."),
+        "workers": ("fleet", "List the ledger's workers."),
+        "maintenance": ("fleet", "Bring every worker to rest, prove that they are, and go on."),
     },
     "Read": {
         "runs": ("reading", "List runs, newest first."),
@@ -28,6 +30,7 @@ COMMANDS = {
         "fork": ("steering", "Start a new run from one of this run's nodes."),
         "answer": ("steering", "Answer an agent's question."),
         "top-up": ("steering", "Grant more to an agent that has used up its budget."),
+        "unpin": ("steering", "Let any machine go on with a run that has used one's files."),
     },
     "Effects": {
         "effects": ("effects", "List effects, or show one."),

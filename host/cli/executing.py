@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from dataclasses import dataclass
+from functools import partial
 from shlex import quote
 from typing import Annotated
 
@@ -126,6 +127,7 @@ def worker(
     *,
     until_idle: bool = False,
     concurrency: int | None = None,
+    processes: int = 1,
     allow: Allowed = (),
     common: Common = COMMON,
 ) -> int:
@@ -136,13 +138,23 @@ def worker(
     until_idle
         Exit once every run has ended, waits for someone, or sleeps for more than a minute.
     concurrency
-        How many nodes may run at once. By default the host's, or 100.
+        How many nodes each process may run at once. By default the host's, or 100.
+    processes
+        How many worker processes to keep going.
     """
     host = load(target, common.ledger)
     host.settings.worker = True
     if concurrency is not None:
         host.settings.concurrency = checked_int("--concurrency", concurrency, 1, CONCURRENCY_MAX)
     foreground = Foreground(host, allow)
+    if processes != 1:
+        from .processes import supervise
+
+        return supervise(
+            host,
+            partial(worker, target, until_idle=until_idle, concurrency=concurrency, allow=allow, common=common),
+            processes,
+        )
 
     async def work() -> int:
         location = (await host.assembly()).ledger.location

@@ -1,5 +1,6 @@
 """Keep several worker processes going, and stop them together."""
 
+import asyncio
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -7,22 +8,24 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 
+from ...engine import RemitError
+from ...engine.limits import checked_int
 from ...engine.log import logger
-from .terminal import DONE, REFUSED
+from ..host import Host
+from .terminal import DONE, REFUSED, Terminal
 
 PROCESSES_MAX = 256
 _STEADY_SECONDS = 10.0
 _PAUSE_SECONDS_MAX = 30.0
 
 
-def supervise(argv: Sequence[str], count: int) -> tuple[int, bool]:
-    """Run `remit ARGV` that many times. Gives the exit status, and whether a signal stopped them.
-
-    One that a signal kills is replaced. One that exits with an error has said why, and the rest are stopped.
-    """
+def supervise(host: Host, worker: Callable[[], int], count: int) -> int:
+    """One that a signal kills is replaced. One that exits with an error has said why, and the rest are stopped."""
+    checked_int("--processes", count, 1, PROCESSES_MAX)
+    asyncio.run(_try_ledger(host))
     context = multiprocessing.get_context("spawn")
     living: dict[BaseProcess, float] = {}
     stops: list[int] = []
@@ -38,7 +41,7 @@ def supervise(argv: Sequence[str], count: int) -> tuple[int, bool]:
     while living or (due and not stops):
         while due and not stops and min(due) <= time.monotonic():
             due.remove(min(due))
-            (process := context.Process(target=_work, args=[argv])).start()
+            (process := context.Process(target=_work, args=[worker, Terminal.current.as_json])).start()
             living[process] = time.monotonic()
             if stops:  # The signal came as it started.
                 process.terminate()
@@ -52,16 +55,28 @@ def supervise(argv: Sequence[str], count: int) -> tuple[int, bool]:
             elif code > 0 and not stops:
                 status = REFUSED
                 stop()
-    return status, any(stops)
+    Terminal.current.answer({"ok": status == DONE, "stopped": "signal" if any(stops) else "error" if stops else "idle"})
+    return status
 
 
-def _work(argv: Sequence[str]) -> None:
-    from . import main
+async def _try_ledger(host: Host) -> None:
+    """So that a fault which would stop every process is reported once."""
+    host.settings.worker = False
+    async with host:
+        await host.assembly(starting_work=True)
 
+
+def _work(worker: Callable[[], int], as_json: bool) -> None:
+    if as_json:  # Standard output is the supervisor's one value.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if hasattr(os, "setpgid"):  # Or Ctrl-C would reach it twice, and cut its grace short.
         os.setpgid(0, 0)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    sys.exit(main(argv))
+    terminal = Terminal.open(as_json=False)
+    try:
+        sys.exit(worker())
+    except RemitError as error:
+        sys.exit(terminal.report(error))
 
 
 def _end_with_parent() -> None:

@@ -127,6 +127,11 @@ def top_up(
     _tell(common.with_run(run, lambda run: run.top_up(steps, tokens, seconds, revision=revision, **common.audit)))
 
 
+def unpin(run: RunId, /, *, common: Audited = AUDITED) -> None:
+    """Let any machine go on with a run and its children, without the files of the one that they have used."""
+    _tell(common.with_run(run, lambda run: run.unpin(**common.audit)))
+
+
 def _give(verb: Verb, command: Command, id: str | None, filters: Filters, common: Audited) -> int:
     if id is None or filters != NO_FILTERS:
         return command_all(verb, command, id, filters, common)

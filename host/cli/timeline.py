@@ -20,6 +20,7 @@ def timeline(state: RunState) -> list[RenderableType]:
     about += [f"key {one_line(state.key)}"] if state.key else []
     about += [f"child of {state.parent_id}"] if state.parent_id else []
     about += [f"lane {one_line(state.lane)}"] if state.lane else []
+    about += [f"on {one_line(state.machine)}"] if state.machine else []
     about += [f"generation {state.generation}"] if state.generation > 1 else []
     about += [f"{duration(state.total_ms)} in all, {duration(state.working_ms)} working"]
     heading = Text.assemble(f"Run {state.id} ", (standing(state), f"bold {_COLOURS.get(state.status, '')}"))
