@@ -109,7 +109,8 @@ class Assembly:
         """Stop executing, and leave every run for another worker. It blocks."""
         if (controller := self.controller) and self.ledger.writer.resident:
             with self._handing_over:
-                _try_all([lambda: controller.drain(self._grace), controller.hand_over])
+                grace, self._grace = self._grace, 0  # A hand-over that failed is tried again, with no second grace.
+                _try_all([lambda: controller.drain(grace), controller.hand_over])
 
     def close(self) -> None:
         """It blocks."""

@@ -27,7 +27,7 @@ from ..engine.runs.catalog import find_artifact, find_run, list_runs
 from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.keys import Pruned, unpruned
-from ..engine.runs.starting import Start, start_all
+from ..engine.runs.starting import Start, look_up_keys, start_all
 from ..engine.threads import in_thread
 from ..engine.worker.models import Models, checked_model
 from ..owner.tasks.dossier import RULES
@@ -182,7 +182,8 @@ class Host(Registry):
     async def submit(self, start: Start) -> Run[Any]:
         """Start a run from a request that has been checked."""
         assembly = await self.assembly(starting_work=True)
-        row, new = await assembly.ledger.write(partial(start.apply, self.definitions, trace=assembly.caller()))
+        apply = partial(start.apply, self.definitions, trace=assembly.caller())
+        row, new = await assembly.ledger.write(apply, ahead=(look_up_keys, start) if start.key else None)
         if not new:
             log = logger(run=unpruned(row).id, workflow=row.workflow, key=row.key, status=row.status)
             log.info("picked up an existing run", code_changed=row.digest != start.workflow.digest)

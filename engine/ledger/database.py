@@ -1,5 +1,6 @@
 """The seam between the ledger and its two databases."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from .location import Location
 from .sql import Statement
 
 LOCK_WAIT_SECONDS = 10.0
+_LAST_CHANCE_SECONDS = 0.05
 
 
 class StorageFault(RemitError):
@@ -30,9 +32,19 @@ class Database(ABC):
     """One connection, used by one thread at a time."""
 
     dialect: sa.Dialect
+    defers = False
+    """Whether `send` is cheaper than `write`."""
 
     def __init__(self, location: Location) -> None:
         self.location = location
+        self.unanswered_since: float | None = None
+        self.abandoned = False
+        """Any thread may set it, to end a wait for a server that does not answer."""
+
+    def patience(self, seconds: float) -> float:
+        """What is left of a wait, if it began when the server last failed to answer."""
+        since = self.unanswered_since
+        return seconds if since is None else max(_LAST_CHANCE_SECONDS, seconds - (time.monotonic() - since))
 
     def rows(self, statement: Statement, *arguments: object) -> list[Any]:
         sql, order = statement.compiled(self.dialect)
@@ -42,6 +54,15 @@ class Database(ABC):
         """Run the statement for each row, and count the rows that it changed."""
         sql, order = statement.compiled(self.dialect)
         return self.execute_many(sql, rows if order is None else [[row[n] for n in order] for row in rows])
+
+    def send(self, statement: Statement, rows: Sequence[Sequence[object]], *, each: bool = False) -> None:
+        """Write by the next read or the commit, which may raise its errors. With `each`, every row must change one."""
+        if self.write(statement, rows) != len(rows) and each:
+            raise Contention("a row has changed")
+
+    def begin_turn(self, *, hopeful: bool) -> int:
+        """`begin_write` for the writer, which tries again. If `hopeful`, a lock that is held may be a `Contention`."""
+        return self.begin_write()
 
     def prepare(self, *, create: bool) -> bool:
         """Check the ledger's format. True if the ledger had to be created."""
@@ -87,8 +108,11 @@ class Database(ABC):
     def exclude_others(self) -> None: ...
 
     @abstractmethod
-    def commit(self, *, announce: bool = False) -> None:
-        """Return once the transaction is on disk. `announce` says that other hosts should look soon."""
+    def commit(self, *, announce: bool = False, events_at_ms: int | None = None) -> None:
+        """Return once the transaction is on disk. `announce` says that other hosts should look soon.
+
+        `events_at_ms` is the time on the events that it has written, by which it can be known if its answer is lost.
+        """
 
     @abstractmethod
     def end(self) -> None:

@@ -13,7 +13,7 @@ from .location import Location
 from .snapshot import Snapshot
 from .transaction import Transaction
 from .watchers import Row, Watch, Watchers
-from .writer import Clock, Writer
+from .writer import Ahead, Clock, Writer
 
 T = TypeVar("T")
 
@@ -33,18 +33,19 @@ class Ledger:
             raise
         if self.created and not location.named:
             logger().info("created a ledger", path=str(location))
+        self._writing = database
         self.writer = Writer(database, clock)
         self._reader = Threads("remit-reader", most=1)
         self._reading: Database | None = None
 
-    async def write(self, apply: Callable[[Transaction], T], runs: Sequence[int] = ()) -> T:
+    async def write(self, apply: Callable[[Transaction], T], runs: Sequence[int] = (), ahead: Ahead | None = None) -> T:
         self.check()
-        return await asyncio.wrap_future(self.writer.submit(apply, runs))
+        return await asyncio.wrap_future(self.writer.submit(apply, runs, ahead=ahead))
 
     def write_by(self, seconds: float, apply: Callable[[Transaction], T]) -> T:
-        """Block for a write, but no longer than that."""
+        """Block for a write, but no longer than that, counted from when a silent server fell silent."""
         try:
-            return self.writer.submit(apply).result(seconds)
+            return self.writer.submit(apply).result(self._writing.patience(seconds))
         except TimeoutError:
             hint = "Other workers take this one's runs once it has exited, or its lease has lapsed."
             raise StorageFault(self.location, f"it gave no answer in {seconds:g} seconds", hint) from None
@@ -65,6 +66,8 @@ class Ledger:
         try:
             if not self.writer.resident:
                 self.writer.wake()  # With nothing to watch, it does not poll.
+            elif (fresh := watchers.fresh.get(watch.number)) and not watch.wanted(fresh):
+                return await asyncio.wrap_future(watch.answer)
             for row in await self.read(lambda snapshot: watchers.load(snapshot, [watch.number])):
                 return row if watch.wanted(row) else await asyncio.wrap_future(watch.answer)
             raise pruned()
@@ -91,7 +94,9 @@ class Ledger:
 
     def close_reader(self) -> None:
         self._reader.start(lambda: self._reading and self._reading.close())
-        self._reader.close(CLOSE_SECONDS)
+        self._reader.close(self._writing.patience(CLOSE_SECONDS))
+        if self._reading:
+            self._reading.abandoned = True
 
     def _read(self, look: Callable[[Snapshot], T]) -> T:
         database = self._reading = self._reading or connect(self.location, create=False)

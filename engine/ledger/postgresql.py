@@ -2,38 +2,60 @@
 
 import time
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import psycopg
 import tenacity
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
+from psycopg.pq.abc import PGresult
 from sqlalchemy.dialects import postgresql
 
 from ..redaction import storable
+from . import setwise
 from .database import LOCK_WAIT_SECONDS, Contention, Database, StorageFault
 from .location import Location, unreadable_url
+from .pipeline import Command, Pipeline
+from .sql import Statement
 
 _POLL_SECONDS = 0.5
 _RECONNECT_PATIENCE_SECONDS = 30.0
-_CONNECTION_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+_GIVE_WAY_SECONDS = 0.1
+_IDLE_SECONDS = 30.0
+_TURN_IDLE_SECONDS = LOCK_WAIT_SECONDS / 2
+"""The server ends a frozen worker's transaction before those who wait for its locks give up."""
+_TURN_MS_MAX = 600_000
+_CONNECTION_DEFAULTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+    "fallback_application_name": "remit",
+}
 
 _NOW = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
-# Local to the transaction, so that a pooler passes none of them on. A frozen worker must not keep its row locks, and
-# a plan made while a table was small must not scan it once it is large.
+# Local to the transaction, so that a pooler passes none of them on. A plan made while a table was small must not scan
+# it once it is large.
 _SETTINGS = (
-    f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS:g}s'; SET LOCAL idle_in_transaction_session_timeout = '30s';"
-    "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+    "set_config('lock_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $2, true),"
+    "set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
 )
-_BEGIN_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}; SELECT {_NOW}"
-_BEGIN_WRITE = (
-    f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}; SELECT {_NOW}, pg_current_xact_id()::text,"
-    "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+_DURABLE = "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", f"SELECT {_NOW}, '', {_SETTINGS}"
+_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED", f"SELECT {_NOW}, pg_current_xact_id()::text, {_SETTINGS}, {_DURABLE}"
+_LEDGER = "'remit_format'::regclass::oid"
+_CHANGED = "remit: another transaction changed a row first"
+_OWN_EVENT = (
+    "SELECT at_ms = $1 FROM remit_events WHERE (at_ms = $1 AND xmin = $2::text::xid8::xid) OR at_ms < $3 "
+    "ORDER BY seq DESC LIMIT 1"
 )
 
 
 class PostgreSQL(Database):
+    """Writes wait here for the next read or the commit, so most transactions are two round trips."""
+
     dialect = postgresql.dialect()
+    defers = True
 
     def __init__(self, location: Location) -> None:
         super().__init__(location)
@@ -41,128 +63,166 @@ class PostgreSQL(Database):
             self._options: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(location.address)
         except psycopg.Error:
             raise unreadable_url() from None
+        self._options["client_encoding"] = "utf8"
+        self._unsent: list[Command] = []
         self._transaction_id = ""
+        self._giving_way = False
+        self._turn_idle_seconds = _TURN_IDLE_SECONDS
         self._polled = 0.0
         self._connect()
 
     def query(self, sql: str, arguments: Sequence[object] = ()) -> list[Any]:
-        try:
-            cursor = self._cursor.execute(sql.encode(), arguments or None, binary=bool(arguments))
-            while cursor.nextset():
-                pass
-            return [] if cursor.rownumber is None else cursor.fetchall()
-        except psycopg.Error as error:
-            raise self._fault(error) from None
+        return self._pipeline.rows(self._exchange((sql, arguments))[-1])
 
     def execute_many(self, sql: str, rows: Sequence[Sequence[object]]) -> int:
-        try:
-            if len(rows) == 1:
-                self._cursor.execute(sql.encode(), rows[0])
-            else:
-                self._cursor.executemany(sql.encode(), rows)
-        except psycopg.Error as error:
-            raise self._fault(error) from None
-        return self._cursor.rowcount
+        return sum(result.command_tuples or 0 for result in self._exchange(*((sql, row) for row in rows)))
+
+    def send(self, statement: Statement, rows: Sequence[Sequence[object]], *, each: bool = False) -> None:
+        for sql, arguments, count in setwise.commands(statement.compiled(self.dialect)[0], statement.shape, rows):
+            self._unsent.append((_counted(sql, len(arguments)), [*arguments, count]) if each else (sql, arguments))
 
     def holds_ledger(self) -> bool:
         found = "SELECT 1 FROM pg_class WHERE relname = 'remit_format' AND pg_table_is_visible(oid)"
         return bool(self.query(found))
 
     def begin_read(self) -> int:
-        return self._begin(_BEGIN_READ)[0]
+        return self._begin(_READ)
 
     def begin_write(self) -> int:
-        now_ms, self._transaction_id, _ = self._begin(_BEGIN_WRITE)
-        return now_ms
+        return self._begin(_WRITE)
+
+    def begin_turn(self, *, hopeful: bool) -> int:
+        # The server takes a second to find a deadlock, and only a superuser may shorten that. So a first try gives way
+        # soon, and those that wait go one at a time.
+        now_ms = self._begin(_WRITE, _GIVE_WAY_SECONDS if hopeful else LOCK_WAIT_SECONDS, self._turn_idle_seconds)
+        self._giving_way = hopeful
+        if hopeful:
+            return now_ms
+        try:
+            self._unsent.append((f"SELECT pg_advisory_xact_lock({_LEDGER}::int, 1)", ()))
+            return self.query(f"SELECT {_NOW}")[0][0]
+        except BaseException:
+            self.end()
+            raise
 
     def begin_creation(self) -> None:
         self.begin_write()
         self.query("SELECT pg_advisory_xact_lock(hashtext('remit'))")
 
     def exclude_others(self) -> None:
-        self.query("SELECT pg_advisory_xact_lock('remit_format'::regclass::oid::bigint)")
+        self.query(f"SELECT pg_advisory_xact_lock({_LEDGER}::bigint)")
 
-    def commit(self, *, announce: bool = False) -> None:
+    def commit(self, *, announce: bool = False, events_at_ms: int | None = None) -> None:
+        if announce:
+            self._unsent.append(("NOTIFY remit", ()))
         try:
-            self.query("NOTIFY remit; COMMIT" if announce else "COMMIT")
+            self._exchange(("COMMIT", ()))
         except StorageFault:
-            if not self._connection.closed or not self._landed():
+            if not self._pipeline.closed or not self._landed(events_at_ms):
                 raise
+        self._turn_idle_seconds = _TURN_IDLE_SECONDS
 
     def end(self) -> None:
-        if self._connection.info.transaction_status not in (TransactionStatus.IDLE, TransactionStatus.UNKNOWN):
+        self._unsent.clear()
+        if self._pipeline.in_transaction:
             try:
-                # Not ROLLBACK, after which the driver forgets its prepared statements, unless there is a need.
-                self.query("ROLLBACK" if self._transaction_id else "COMMIT")
+                self._exchange(("ROLLBACK", ()))
             except StorageFault:
-                self._connection.close()
+                self._pipeline.close()
 
     def reserve_run_numbers(self, count: int, after: int | None) -> Sequence[int]:
-        sql = "SELECT nextval(pg_get_serial_sequence('remit_runs', 'number')) FROM generate_series(1, $1::int)"
-        return [number for (number,) in self.query(sql, [count])]
+        sql = "SELECT nextval((SELECT pg_get_serial_sequence('remit_runs', 'number')::regclass))"
+        return [number for (number,) in self.query(f"{sql} FROM generate_series(1, {count})")]
 
     def changed(self) -> bool:
-        # Notifications are a hint: a pooler or a reconnection loses them.
-        if self._connection.closed:
+        # Notifications are a hint: a reconnection loses them, and a pooler would hand them to strangers.
+        try:
+            told = self._listening and self._pipeline.notified()
+        except psycopg.Error:
+            self._pipeline.close()
+            told = True
+        if self._pipeline.closed:
             self._connect()
-        if not self._listening:
+        if not (self._listening or self._pipeline.pooled):
             self.query("LISTEN remit")
             self._listening = True
-        try:
-            own = self._connection.info.backend_pid
-            told = [note for note in self._connection.notifies(timeout=0) if note.pid != own]
-        except psycopg.Error as error:
-            raise self._fault(error) from None
         if not told and time.monotonic() - self._polled < _POLL_SECONDS:
             return False
         self._polled = time.monotonic()
         return True
 
     def close(self) -> None:
-        self._connection.close()
+        self._pipeline.close()
 
     def _connect(self) -> None:
+        self._listening = False
+        self.unanswered_since = self.unanswered_since or time.monotonic()
         try:
-            self._connection = psycopg.connect(autocommit=True, client_encoding="utf8", **self._options)
+            if self.abandoned:
+                raise psycopg.OperationalError("the server does not answer")
+            self._pipeline = Pipeline(self._options, lambda: self.abandoned)
         except psycopg.Error as error:
             raise self._fault(error) from None
-        self._cursor = psycopg.RawCursor(self._connection)
-        self._listening = False
+        self.unanswered_since = None
 
-    def _begin(self, sql: str) -> Any:
-        self._transaction_id = ""
+    def _exchange(self, *commands: Command) -> list[PGresult]:
+        """Send these after the writes that wait, and give their results."""
+        unsent, self._unsent, pipeline, now = self._unsent, [], self._pipeline, time.monotonic()
+        if pipeline.in_transaction and now - pipeline.answered_at > self._turn_idle_seconds:
+            # If it was working and not frozen, the next try must not be ended at the same place.
+            self._turn_idle_seconds = 2 * (now - pipeline.answered_at)
+        self.unanswered_since = self.unanswered_since or now
         try:
-            return self.query(sql)[0]
-        except StorageFault:
-            self._connection.close()  # Most often one that the server closed while it was idle.
-        self._connect()
-        return self.query(sql)[0]
+            return pipeline.exchange([*unsent, *commands])[len(unsent) :]
+        except psycopg.Error as error:
+            raise self._fault(error) from None
+        finally:
+            if not pipeline.closed:
+                self.unanswered_since = None
 
-    def _landed(self) -> bool:
+    def _begin(self, kind: tuple[str, str], lock: float = LOCK_WAIT_SECONDS, idle: float = _IDLE_SECONDS) -> int:
+        self._giving_way = False
+        commands = (kind[0], ()), (kind[1], [f"{lock * 1000:.0f}", f"{min(idle * 1000, _TURN_MS_MAX):.0f}"])
+        try:
+            results = self._exchange(*commands)
+        except StorageFault:
+            self._pipeline.close()  # Most often one that the server closed while it was idle.
+            self._connect()
+            results = self._exchange(*commands)
+        now_ms, self._transaction_id, *_ = self._pipeline.rows(results[1])[0]
+        return now_ms
+
+    def _landed(self, events_at_ms: int | None) -> bool:
         """Whether the commit whose answer was lost took effect. Making it again unasked could do its work twice."""
         asking = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(StorageFault) | tenacity.retry_if_result("in progress".__eq__),
             wait=tenacity.wait_exponential(0.05, max=1),
-            stop=tenacity.stop_after_delay(_RECONNECT_PATIENCE_SECONDS),
+            stop=lambda tried: self.abandoned or (tried.seconds_since_start or 0) > _RECONNECT_PATIENCE_SECONDS,
         )
         try:
-            return asking(self._status) == "committed"
+            return asking(partial(self._status, events_at_ms)) == "committed"
         except tenacity.RetryError:
             hint = "Once the server answers, read the run before you repeat a command that had no key or command id."
             raise StorageFault(self.location, "a commit's answer was lost", hint, code="E_COMMIT_UNKNOWN") from None
 
-    def _status(self) -> str:
-        if self._connection.closed:
+    def _status(self, events_at_ms: int | None) -> str:
+        if self._pipeline.closed:
             self._connect()
         try:
-            return self.query("SELECT pg_xact_status($1::text::xid8)", [self._transaction_id])[0][0] or "aborted"
+            status = self.query("SELECT pg_xact_status($1::text::xid8)", [self._transaction_id])[0][0] or "aborted"
         except psycopg.errors.InvalidParameterValue:  # An id that a restarted server has not reached.
             return "aborted"
+        if status != "committed" or events_at_ms is None:
+            return status
+        # After a crash or a failover, an id that never reached the disk is given to another transaction.
+        own = self.query(_OWN_EVENT, [events_at_ms, self._transaction_id, events_at_ms - _TURN_MS_MAX])
+        return status if own == [(True,)] else "aborted"
 
     def _fault(self, error: psycopg.Error) -> Exception:
         cause = storable(str(error).strip().partition("\n")[0])
         state = error.sqlstate or "08000"
-        if state == "23505" or state.startswith("40"):
+        gave_way = state == "55P03" and self._giving_way
+        if gave_way or state == "23505" or state.startswith("40") or (state == "22P02" and _CHANGED in cause):
             return Contention(cause)
         if state == "55P03":
             return StorageFault(self.location, cause, "End the session that holds the lock.", code="E_STORE_BUSY")
@@ -170,3 +230,10 @@ class PostgreSQL(Database):
             hint = "Check the server and the URL. Nothing is lost, and workers go on by themselves."
             return StorageFault(self.location, cause, hint, _RECONNECT_PATIENCE_SECONDS)
         return error
+
+
+@cache
+def _counted(sql: str, arity: int) -> str:
+    """Fails unless it changes as many rows as its last argument says, so that a COMMIT can be sent along with it."""
+    refusal = f"('{_CHANGED}: ' || count(*))::int"  # Plain SQL has no other way to raise an error.
+    return f"WITH changed AS ({sql} RETURNING 1) SELECT {refusal} FROM changed HAVING count(*) <> ${arity + 1}"

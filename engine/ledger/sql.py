@@ -3,7 +3,8 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,13 +14,34 @@ from sqlalchemy.sql.compiler import SQLCompiler
 Param = sa.ColumnElement[Any]
 
 
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Says of an insert or an update that many rows can go in one statement."""
+
+    columns: Sequence[sa.Column[Any]]
+    """The one that each argument is for."""
+    key: Sequence[int] = ()
+    """The arguments that name a row which it may change. An update has one."""
+
+    @cached_property
+    def binary(self) -> list[int]:
+        return [n for n, column in enumerate(self.columns) if column.type.python_type is bytes]
+
+
 class Statement:
     """Decorates a function from placeholders to a statement. Other values in it become literals.
 
     Literals let both planners use partial indexes, and skipping SQLAlchemy's execution layer halves a commit's cost.
     """
 
-    def __init__(self, build: Callable[..., sa.ClauseElement], arity: int | None = None, suffix: str = "") -> None:
+    def __init__(
+        self,
+        build: Callable[..., sa.ClauseElement],
+        arity: int | None = None,
+        suffix: str = "",
+        shape: Shape | None = None,
+    ) -> None:
+        self.shape = shape
         self._build = build
         self._suffix = suffix
         self._arity = len(inspect.signature(build).parameters) if arity is None else arity
@@ -52,7 +74,9 @@ def insert(table: sa.Table, columns: tuple[str, ...], on_conflict: str = "") -> 
     new = f'{table.name}."{{0}}" + excluded."{{0}}"' if on_conflict == "add" else 'excluded."{0}"'
     news = ", ".join(f'"{name}" = {new.format(name)}' for name in columns if name not in keys)
     action = "NOTHING" if on_conflict == "keep" else f"UPDATE SET {news}"
-    return Statement(build, len(columns), f" ON CONFLICT ({', '.join(keys)}) DO {action}" if on_conflict else "")
+    changing = [n for n, name in enumerate(columns) if name in keys and on_conflict in ("replace", "add")]
+    suffix = f" ON CONFLICT ({', '.join(keys)}) DO {action}" if on_conflict else ""
+    return Statement(build, len(columns), suffix, Shape([table.c[name] for name in columns], changing))
 
 
 def update(table: sa.Table, columns: tuple[str, ...]) -> Statement:

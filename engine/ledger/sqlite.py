@@ -86,7 +86,7 @@ class SQLite(Database):
     def exclude_others(self) -> None:
         """Every write does."""
 
-    def commit(self, *, announce: bool = False) -> None:
+    def commit(self, *, announce: bool = False, events_at_ms: int | None = None) -> None:
         self.query("COMMIT")
 
     def end(self) -> None:

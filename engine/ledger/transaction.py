@@ -11,13 +11,15 @@ import sqlalchemy as sa
 
 from ..artifacts import Artifact
 from ..errors import pruned
-from .database import Contention, Database
+from .database import Database
 from .records import RUN_COLUMNS, EventRow, RunRow, Step, run_values
 from .schema import artifacts, events, runs, steps
 from .snapshot import BODY, Snapshot
-from .sql import Param, Statement, among, insert
+from .sql import Param, Shape, Statement, among, insert
 
 T = TypeVar("T")
+
+_TWICE_BYTES_MAX = 16 * 1024
 
 
 class Transaction(Snapshot):
@@ -32,7 +34,10 @@ class Transaction(Snapshot):
         self.after: list[Callable[[], object]] = []
         self.deferred: dict[tuple[str, int], Callable[[], object]] = {}
         self._gathered: dict[str, list[Any]] = {}
+        self.unused_keys: set[tuple[str, str | None]] = set()
+        """Workflows and start keys that have been looked up, and that no run has."""
         self.announce = False
+        self.has_events = False
         self.rations_changed = False
         self._exclusive = False
         self.writes = 0
@@ -44,7 +49,9 @@ class Transaction(Snapshot):
         self._numbers_used = 0
 
     def rows(self, statement: Statement, *arguments: object) -> list[Any]:
-        self.flush()
+        self._flush_rows()
+        if self._unflushed_artifacts and artifacts.name in statement.compiled(self.database.dialect)[0]:
+            self._flush_artifacts()
         return self.database.rows(statement, *arguments)
 
     def execute(self, statement: Statement, *arguments: object) -> list[Any]:
@@ -130,16 +137,28 @@ class Transaction(Snapshot):
         return artifact.ref
 
     def flush(self) -> None:
+        self._flush_rows()
         if self._unflushed_artifacts:
-            rows = sorted(self._unflushed_artifacts.items())  # In one order, or two transactions could deadlock.
-            if self.database.write(_ADD_ARTIFACT, rows) < len(rows):
-                self.database.write(_mend_artifact, rows)
-            self._unflushed_artifacts.clear()
+            self._flush_artifacts()
+
+    def _flush_artifacts(self) -> None:
+        # As late as can be and in one order, because a transaction waits for another that is storing an equal value.
+        database, rows = self.database, sorted(self._unflushed_artifacts.items())
+        self._unflushed_artifacts.clear()
+        # Sending small bodies twice is cheaper than a round trip to learn whether they were there.
+        if database.defers and sum(len(body) for _, body in rows) <= _TWICE_BYTES_MAX * len(rows):
+            database.send(_ADD_ARTIFACT, rows)
+        elif database.write(_ADD_ARTIFACT, rows) == len(rows):
+            return
+        database.send(_MEND_ARTIFACT, rows)
+
+    def _flush_rows(self) -> None:
         if self._unflushed:
             self._flush_runs()
         for statement, queued in self._queued.items():
             if queued:
-                self.database.write(statement, queued)
+                self.database.send(statement, queued)
+                self.has_events |= bool(statement.shape and statement.shape.columns[0].table is events)
         self._queued.clear()
 
     def _flush_runs(self) -> None:
@@ -158,8 +177,7 @@ class Transaction(Snapshot):
             self._stored[number] = run
         self._unflushed.clear()
         for changed, rows in updates.items():
-            if self.database.write(_update_run(changed), rows) != len(rows):
-                raise Contention("a run has changed")
+            self.database.send(_update_run(changed), rows, each=True)
 
 
 Listeners = dict[str, Callable[[Transaction, int], object]]
@@ -179,16 +197,20 @@ def _update_run(changed: tuple[bool, ...]) -> Statement:
         unchanged = (runs.c.number == number) & (runs.c.revision == revision)
         return runs.update().where(unchanged).values(dict(zip(columns, values, strict=True)))
 
-    return Statement(build, len(columns) + 2)
+    shape = Shape([runs.c[name] for name in (*columns, "number", "revision")], key=[len(columns)])
+    return Statement(build, len(columns) + 2, shape=shape)
 
 
 @Statement
 def _locked_runs(numbers: Param) -> sa.ClauseElement:
-    return sa.select(runs).where(among(runs.c.number, numbers)).order_by(runs.c.number).with_for_update()
+    # Children before their parents, which is the order in which news travels.
+    return sa.select(runs).where(among(runs.c.number, numbers)).order_by(runs.c.number.desc()).with_for_update()
 
 
-@Statement
 def _mend_artifact(ref: Param, body: Param) -> sa.ClauseElement:
     """Computing a value again replaces a copy of it that has been damaged, and saves it from a prune under way."""
     amiss = artifacts.c.loose.is_not(None) | (BODY != body)  # noqa: SIM300
     return artifacts.update().where(artifacts.c.ref == ref, amiss).values(body=body, loose=sa.null())
+
+
+_MEND_ARTIFACT = Statement(_mend_artifact, shape=Shape([artifacts.c.ref, artifacts.c.body], key=[0]))

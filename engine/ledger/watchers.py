@@ -36,6 +36,8 @@ class Watch(Generic[Row]):
 class Watchers(Generic[Row]):
     def __init__(self, load: Callable[[Snapshot, list[int]], list[Row]]) -> None:
         self.load = load
+        self.fresh: dict[int, Row] = {}
+        """What this host has committed since its last poll. The next poll tells of any later change."""
         self._watches: dict[int, tuple[Watch[Row], ...]] = {}
         self._lock = threading.Lock()
 

@@ -4,7 +4,7 @@ import contextlib
 import queue
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -25,6 +25,8 @@ FAULT_MEMORY_SECONDS = 15.0
 CONTENTIONS_MAX = 20
 
 Probe = Callable[[Literal["before", "after"], Transaction], None]
+Ahead = tuple[Callable[[Transaction, list[Any]], None], object]
+"""A read for a whole batch, made before its operations, and one operation's part in it."""
 
 
 @dataclass(slots=True)
@@ -34,6 +36,7 @@ class Operation:
     """The runs that it will change, so that one statement can lock them for the whole batch."""
     patient: bool = False
     """Waits out any storage fault."""
+    ahead: Ahead | None = None
     answer: Future[Any] = field(default_factory=Future[Any])
 
 
@@ -89,10 +92,15 @@ class Writer:
         self._thread.start()
 
     def submit(
-        self, apply: Callable[[Transaction], Any], runs: Sequence[int] = (), patient: bool = False, here: bool = False
+        self,
+        apply: Callable[[Transaction], Any],
+        runs: Sequence[int] = (),
+        patient: bool = False,
+        here: bool = False,
+        ahead: Ahead | None = None,
     ) -> Future[Any]:
         """The answer comes once the operation is on disk. If it raises, it has changed nothing."""
-        operation = Operation(apply, runs, patient)
+        operation = Operation(apply, runs, patient, ahead)
         with self._intake:
             if self.refusal:
                 raise self.refusal
@@ -126,7 +134,8 @@ class Writer:
         with self._intake:
             self.refusal = self.refusal or refusal
         self.wake()
-        self._thread.join(timeout)
+        self._thread.join(self._database.patience(timeout))
+        self._database.abandoned = True
 
     def _serve(self) -> None:
         idle_seconds: float | None = 0
@@ -182,6 +191,7 @@ class Writer:
 
     def _poll(self) -> None:
         self._poll_at = time.monotonic() + POLL_SECONDS
+        self.run_watchers.fresh = {}
         if self._database.changed():
             if self.resident:
                 self.resident.notice()
@@ -221,7 +231,7 @@ class Writer:
 
     def _commit(self, resident: Resident | None, *, hopeful: bool) -> None:
         database = self._database
-        tx = Transaction(database, database.begin_write(), self._clock.ahead_ms, self.listeners)
+        tx = Transaction(database, database.begin_turn(hopeful=hopeful), self._clock.ahead_ms, self.listeners)
         try:
             known = resident.runs() if resident else ()
             numbers = [number for operation in self._batch for number in operation.runs]
@@ -236,12 +246,13 @@ class Writer:
             tx.flush()
             if self.probe:
                 self.probe("before", tx)
-            database.commit(announce=tx.announce)
+            database.commit(announce=tx.announce, events_at_ms=tx.now_ms if tx.has_events else None)
         finally:
             database.end()
         if self.probe:
             self.probe("after", tx)
         batch, self._batch = self._batch, []
+        self.run_watchers.fresh.update(tx.saved)
         for callback in tx.after:
             try:
                 callback()
@@ -256,6 +267,11 @@ class Writer:
 
     def _apply(self, tx: Transaction) -> list[tuple[Any, Exception | None]] | None:
         """Each operation's answer, or None if the batch must be made again without one that failed halfway."""
+        parts = defaultdict[Callable[[Transaction, list[Any]], None], list[object]](list)
+        for read, part in (operation.ahead for operation in self._batch if operation.ahead):
+            parts[read].append(part)
+        for read, together in parts.items():
+            read(tx, together)
         answers: list[tuple[Any, Exception | None]] = []
         for operation in self._batch:
             writes = tx.writes

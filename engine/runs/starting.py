@@ -84,7 +84,7 @@ def start_all(
 ) -> list[tuple[RunRow, bool]]:
     """All or none, of one workflow. Gives each run, and whether it is new."""
     held.hold(workflow := starts[0].workflow, tx)
-    keyed = by_keys(tx, workflow.id, (start.key for start in starts))
+    keyed = by_keys(tx, workflow.id, (each.key for each in starts if (workflow.id, each.key) not in tx.unused_keys))
     for start in (start for start in starts if start.key in keyed):
         start.check_key(keyed[start.key])
     held.register(tx)
@@ -104,6 +104,13 @@ def start_all(
     return started
 
 
+def look_up_keys(tx: Transaction, starts: list[Start]) -> None:
+    """For all the starts that share a commit, which then need no read each."""
+    for workflow in {start.workflow.id for start in starts}:
+        wanted = {start.key for start in starts if start.workflow.id == workflow}
+        tx.unused_keys.update((workflow, key) for key in wanted - by_keys(tx, workflow, wanted).keys())
+
+
 def start_for_task(
     tx: Transaction, held: "Definitions", task: int, digest: str, input: str, machine: str | None = None, id: str = ""
 ) -> RunRow:
@@ -117,6 +124,7 @@ def new_run(
     tx: Transaction, workflow: str, digest: str, input: str, key: Any = None, priority: Any = 0, **fields: Any
 ) -> RunRow:
     first = fields.get("given") or input
+    tx.unused_keys.discard((workflow, key))
     # Started again after a restore, it has the same id, and so its children's effects have the same keys.
     id = new_id() if key is None else new_id(keys.ledger_identity(tx), workflow, key)
     return RunRow(tx.new_run_number(), id, workflow, digest, key, priority, first, tx.now_ms, input, **fields)
@@ -158,7 +166,8 @@ def new_id(*origin: object) -> str:
 
 @Statement
 def _by_keys(workflow: Param, wanted: Param) -> sa.ClauseElement:
-    return sa.select(runs).where(runs.c.workflow == workflow, runs.c.key.is_not(None), among(runs.c.key, wanted))
+    # With its index's `key IS NOT NULL` spelt out, SQLite would walk through all the workflow's keys.
+    return sa.select(runs).where(runs.c.workflow == workflow, among(runs.c.key, wanted))
 
 
 @Statement

@@ -185,7 +185,8 @@ class Controller:
             attempt.halt("shutdown")
         if attempts:
             patient = any(attempt.execution.can_be_ended for attempt in attempts)
-            self._wait_quiet(TERMINATE_SECONDS + KILL_SECONDS if patient else DRAIN_NOTICE_SECONDS, lambda: False)
+            seconds = TERMINATE_SECONDS + KILL_SECONDS if patient else DRAIN_NOTICE_SECONDS
+            self._wait_quiet(seconds, lambda: len(self._drained) >= len(self.active))
 
     def hand_over(self) -> None:
         """Give up the lease, with every attempt that is still in flight. It blocks."""

@@ -38,7 +38,8 @@ def _examine(location: Location) -> Iterator[Finding]:
     with _without_a_checkpoint(location), opened(location) as database:
         with reading(database) as snapshot:
             if location.is_postgresql:  # These reads are of whole tables, and nothing waits for this snapshot.
-                database.query("SET LOCAL enable_seqscan = on; SET LOCAL idle_in_transaction_session_timeout = 0")
+                database.query("SET LOCAL enable_seqscan = on")
+                database.query("SET LOCAL idle_in_transaction_session_timeout = 0")
             if broken := list(damage.in_structure(snapshot)):
                 yield from broken
                 return

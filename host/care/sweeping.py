@@ -90,7 +90,8 @@ def _alone(database: Database, change: Callable[[Snapshot], T]) -> T:
     def locked(tx: Snapshot) -> T:
         if database.location.is_postgresql:
             # Workers queue behind a lock that is waited for, so it is not waited for long.
-            database.query(f"SET LOCAL lock_timeout = '2s'; LOCK TABLE {artifacts.name} IN SHARE ROW EXCLUSIVE MODE")
+            database.query("SET LOCAL lock_timeout = '2s'")
+            database.query(f"LOCK TABLE {artifacts.name} IN SHARE ROW EXCLUSIVE MODE")
         return change(tx)
 
     for _ in range(_LOCK_TRIES if database.location.is_postgresql else 0):
