@@ -6,11 +6,11 @@ import resource
 import sqlite3
 import stat
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from fault_proxy import FaultProxy
 from remit.engine import RunBlocked, Workflow
 from remit.host import Host
 from support import Gate, refused, sql, wait_until
@@ -234,39 +234,11 @@ async def test_worker_outlives_the_loss_of_its_connections(empty_postgresql):
 
 @pytest.mark.parametrize("lands", [True, False])
 async def test_commit_whose_answer_is_lost_is_made_exactly_once(empty_postgresql, lands):
-    server, armed, relays = urlsplit(empty_postgresql), [], []
-
-    async def relay(client_in, client_out):
-        relays.append(asyncio.current_task())
-        server_in, server_out = await asyncio.open_connection(server.hostname, server.port)
-
-        async def answer():
-            with contextlib.suppress(ConnectionError):
-                while data := await server_in.read(65536):
-                    client_out.write(data)
-
-        answering = asyncio.ensure_future(answer())
-        with contextlib.suppress(ConnectionError):  # A client that closes with an answer unread resets the connection.
-            while data := await client_in.read(65536):
-                if cut := b"NOTIFY remit; COMMIT" in data and armed and armed.pop():
-                    answering.cancel()
-                if lands or not cut:
-                    server_out.write(data)
-                if cut:
-                    break
-        answering.cancel()
-        for stream in (client_out, server_out):
-            stream.close()
-            with contextlib.suppress(ConnectionError):
-                await stream.wait_closed()
-
-    async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
-        url = empty_postgresql.replace(f":{server.port}/", f":{proxy.sockets[0].getsockname()[1]}/")
-        async with Host(f"{url}&sslmode=disable", create=True, worker=False) as host:
-            armed.append(True)
+    with FaultProxy(empty_postgresql) as proxy:
+        async with Host(proxy.url, create=True, worker=False) as host:
+            (proxy.lose_answer if lands else proxy.lose_request)(b"run.started")
             run = await host.start(chain([]))
-            assert (armed, [state.id for state in await host.runs()]) == ([], [run.id])
-        await asyncio.gather(*relays)  # They close their sockets last.
+            assert (proxy.struck.is_set(), [state.id for state in await host.runs()]) == (True, [run.id])
 
 
 async def test_write_that_the_database_refuses_fails_alone(make_host, ledger):
