@@ -1,9 +1,10 @@
 """What the benchmark measures; a new measure is a trial and one entry here."""
 
+import server
 import work
 from bench import Bench
 from board import board
-from measure import PEERS, Measure, Row
+from measure import ON_POSTGRESQL, ON_SQLITE, Measure, Row
 from speed import WARM_UP_RUNS
 
 
@@ -25,6 +26,10 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "map": fan_out(*((200, 2_000) if quick else (5_000, 50_000)), threads),
         "timers": timers(2_000 if quick else 100_000),
         "agent": agent(*((4, 40) if quick else (40, 400))),
+        "history": history("SQLite", 1_000, 10_000 if quick else 1_000_000),
+        "postgresql-latency": postgresql_latency(20 if quick else 100),
+        "postgresql-throughput": postgresql_throughput(100 if quick else 500, threads),
+        "postgresql-history": history("PostgreSQL", 1_000, 10_000 if quick else 1_000_000),
     }
 
 
@@ -37,12 +42,46 @@ def latency(shape: str, label: str, runs: int, times_better: float) -> Measure:
         return Measure(take, [row])
     blocking = Row(f"{label}, through `BlockingHost`", "ms", "ms", ours="blocking")
     effects = Row(f"{label}, each node an allowed effect", "ms", "ms", 1, ours="effects", against=("dbos",))
-    return Measure(take, [row, blocking, effects], engines=("remit", "blocking", "effects", *PEERS))
+    return Measure(take, [row, blocking, effects], engines=("remit", "blocking", "effects", *ON_SQLITE))
 
 
 def throughput(runs: int, threads: tuple[int, ...]) -> Measure:
     row = Row(f"{runs} runs at once", "nodes_per_s", "nodes/s", times_better=8, more_is_better=True)
     return Measure(lambda bench: bench.time("throughput", runs=runs), [row], peer_threads=threads)
+
+
+def postgresql_latency(runs: int) -> Measure:
+    def take(bench: Bench) -> dict:
+        return bench.time("latency", path=server.new_database(), shape="small", runs=runs)
+
+    row = Row("PostgreSQL: one run", "ms", "ms", times_better=1, against=ON_POSTGRESQL)
+    return Measure(take, [row], ("remit", *ON_POSTGRESQL))
+
+
+def postgresql_throughput(runs: int, threads: tuple[int, ...]) -> Measure:
+    def take(bench: Bench) -> dict:
+        return bench.time("throughput", path=server.new_database(), runs=runs)
+
+    row = Row(
+        f"PostgreSQL: {runs} runs at once", "nodes_per_s", "nodes/s", 3, more_is_better=True, against=ON_POSTGRESQL
+    )
+    return Measure(take, [row], ("remit", *ON_POSTGRESQL), peer_threads=threads)
+
+
+def history(database: str, few: int, many: int) -> Measure:
+    calls = {"claim": "a one-node run", "look": "a worker's look", "list": "eight listings", "show": "`show`"}
+
+    def take(bench: Bench) -> dict:
+        urls = [server.new_database() for _ in (few, many) if database == "PostgreSQL"]
+        ms = bench.call("history.compare", sizes=[few, many], urls=urls)
+        return ms | {"growth": max(ms[f"{call}_{many}"] / ms[f"{call}_{few}"] for call in calls)}
+
+    rows = [
+        Row(f"{database}: {label}, with {n:,} finished runs", f"{call}_{n}", "ms")
+        for call, label in calls.items()
+        for n in (few, many)
+    ]
+    return Measure(take, [*rows, Row("Largest growth of the four", "growth", "times", at_most=1.25)], ("remit",), 1)
 
 
 def recovery(runs: int, threads: tuple[int, ...]) -> Measure:

@@ -9,7 +9,9 @@ HEADINGS = ["Measure", "remit", *PEERS.values(), "Against the better peer", "Tar
 
 def markdown(measures: dict[str, Measure], results: dict) -> str:
     rows = [cells(row, results["measures"][name]) for name, measure in measures.items() for row in measure.rows]
-    table = [f"| {' | '.join(line)} |" for line in [HEADINGS, ["---", *["---:"] * 4, "---", "---"], *rows]]
+    table = [
+        f"| {' | '.join(line)} |" for line in [HEADINGS, ["---", *["---:"] * (len(PEERS) + 2), "---", "---"], *rows]
+    ]
     return "\n".join([*table, "", *notes(results)])
 
 

@@ -1,4 +1,4 @@
-"""Measure remit against DBOS and LangGraph, and print the results as Markdown."""
+"""Measure remit against DBOS, LangGraph and Absurd, and print the results as Markdown."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import report
+import server
 from bench import Bench
 from catalog import catalog
 from measure import PEERS, Measure
@@ -52,7 +53,7 @@ class Benchmark:
             "quick": self.quick,
             "versions": [
                 self.versions("remit", "remit"),
-                self.versions("dbos", "dbos", "langgraph", "langgraph-checkpoint-sqlite"),
+                self.versions("dbos", "dbos", "langgraph", "langgraph-checkpoint-sqlite", "absurd-sdk"),
             ],
             "hardware": self.once(lambda bench: bench.call("setting.hardware"), "remit"),
             "measures": {name: self.all_rounds(name, measure) for name, measure in measures.items()},
@@ -73,7 +74,9 @@ def main() -> None:
     known = catalog(options.quick)
     measures = {name: known[name] for name in options.only or known}
     # Not `resolve`: following a virtual environment's link would leave that environment.
-    results = Benchmark(options.peers.absolute(), options.quick).results(measures)
+    with server.lifetime:
+        results = Benchmark(options.peers.absolute(), options.quick).results(measures)
+        results["versions"] += server.versions()
     print(report.markdown(measures, results))
     if options.json:
         options.json.write_text(json.dumps(results, indent=2) + "\n")

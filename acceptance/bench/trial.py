@@ -8,7 +8,6 @@ from pathlib import Path
 if __name__ == "__main__":
     folder, name, arguments = sys.argv[1:]
     module, function = name.split(".")
-    figures = getattr(importlib.import_module(module), function)(
-        path=Path(folder, "ledger.db"), **json.loads(arguments)
-    )
+    given = {"path": Path(folder, "ledger.db")} | json.loads(arguments)
+    figures = getattr(importlib.import_module(module), function)(**given)
     Path(folder, "figures.json").write_text(json.dumps(figures))

@@ -1,4 +1,4 @@
-"""Do the work on DBOS, with SQLite in WAL mode at full durability."""
+"""Do the work on DBOS, on PostgreSQL or with SQLite in WAL mode at full durability."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ POLL_SECONDS = 0.02
 
 @sqlalchemy.event.listens_for(sqlalchemy.Pool, "connect")
 def make_durable(connection: sqlite3.Connection, _: object) -> None:
+    if not isinstance(connection, sqlite3.Connection):
+        return
     # DBOS sets neither, which leaves it on the far slower rollback journal.
     work.require(connection.execute("PRAGMA journal_mode=WAL").fetchone() == ("wal",), "DBOS is not in WAL mode")
     connection.execute("PRAGMA synchronous=FULL")
@@ -78,11 +80,11 @@ class Engine:
 
 
 @contextmanager
-def opened(path: Path, threads: int | None) -> Iterator[Engine]:
+def opened(path: Path | str, threads: int | None) -> Iterator[Engine]:
     DBOS(
         config={
             "name": "bench",
-            "system_database_url": f"sqlite:///{path}",
+            "system_database_url": f"sqlite:///{path}" if isinstance(path, Path) else path,
             "db_engine_kwargs": {"pool_pre_ping": False},
             "max_executor_threads": threads,
             "log_level": "WARNING",

@@ -1,0 +1,35 @@
+"""The benchmark's own PostgreSQL, at default settings, started when a measure first needs it."""
+
+import sys
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import psycopg
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
+from postgresql_server import Server, installed
+
+# On a disk, as the system's temporary folder may not be, and within reach of the server's user.
+FOLDER = "/var/tmp"
+
+lifetime = ExitStack()
+
+
+@cache
+def _started() -> Server:
+    if not installed("initdb"):
+        sys.exit("This measure needs PostgreSQL's server programs. Install them, or choose others with --only.")
+    return lifetime.enter_context(Server(FOLDER))
+
+
+def new_database() -> str:
+    return _started().new_database()
+
+
+def versions() -> list[dict]:
+    if not _started.cache_info().currsize:
+        return []
+    with psycopg.connect(_started().url()) as connection:
+        version, fsync = connection.execute("SELECT version(), current_setting('fsync')").fetchone()
+    return [{"PostgreSQL": version.split()[1], "fsync": fsync, "psycopg": psycopg.__version__}]
