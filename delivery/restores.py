@@ -7,7 +7,6 @@ from weakref import WeakSet
 
 import sqlalchemy as sa
 
-from ..engine.ledger.database import Database
 from ..engine.ledger.records import RunRow
 from ..engine.ledger.schema import schedules
 from ..engine.ledger.snapshot import Snapshot, runs_by_number
@@ -15,8 +14,8 @@ from ..engine.ledger.sql import Param, Statement
 from ..engine.runs.definitions import Definitions
 from .schema import EffectRow, fences, restores
 
-# A restore needs an empty ledger, so one that has had an effect never gains a restore. That spares each send a read.
-_unheeding = WeakSet[Database]()
+# Known for one transaction and no longer: a worker may reconnect to a database that has been restored under it.
+_unheeding = WeakSet[Snapshot]()
 
 
 class Restore(NamedTuple):
@@ -42,8 +41,8 @@ def heeded(snapshot: Snapshot) -> list[Restore]:
 
 def bearing_on(snapshot: Snapshot, held: Definitions, run: RunRow, effect: EffectRow) -> Restore | None:
     """The latest restore, if the effect is yet to be looked up on account of it or of an earlier one."""
-    if snapshot.database in _unheeding or not (found := heeded(snapshot)):
-        _unheeding.add(snapshot.database)
+    if snapshot in _unheeding or not (found := heeded(snapshot)):
+        _unheeding.add(snapshot)
         return None
     found = [each for each in found if each.fence > (effect.restore or 0)]
     if any(run.task <= each.last_task if run.task else (run.root or run.number) <= each.last_run for each in found):

@@ -57,11 +57,14 @@ def in_structure(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding("damage", "schema", f"Tables or indexes are missing: {some(missing)}.")
 
 
-def in_rows(snapshot: Snapshot) -> Iterator[Finding]:
+def in_links(snapshot: Snapshot) -> Iterator[Finding]:
     for column, other in _LINKS:
         if values := snapshot.column(_dangling(column, other)):
             message = f"{column.table.name}.{column.name} names rows that {other.table.name} lacks: {some(values)}."
             yield Finding("damage", "links", message)
+
+
+def in_contents(snapshot: Snapshot) -> Iterator[Finding]:
     if wrong := _miscounted_scopes(snapshot):
         yield Finding("damage", "totals", f"The board's totals differ from its rows in these scopes: {some(wrong)}.")
     yield from _in_artifacts(snapshot)

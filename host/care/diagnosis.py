@@ -43,12 +43,13 @@ def _examine(location: Location) -> Iterator[Finding]:
             if broken := list(damage.in_structure(snapshot)):
                 yield from broken
                 return
-            # Workers are judged alive by the snapshot's time, so before the long reads.
+            yield from (unlinked := list(damage.in_links(snapshot)))
+            # Before the long reads, since a worker that exits meanwhile would pass for one that has died.
             try:
-                waiting = list(stuck(snapshot))
+                waiting = [] if unlinked else list(stuck(snapshot))
             except (LookupError, ValueError) as error:
                 waiting = [Finding("damage", "integrity", f"Unfinished work cannot be read: {error!r:.200}")]
-            yield from damage.in_rows(snapshot)
+            yield from damage.in_contents(snapshot)
         yield from waiting
         yield from risks(database)
 

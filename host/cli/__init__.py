@@ -52,6 +52,14 @@ COMMANDS = {
         "upgrade": ("upgrading", "Move runs and tasks to the target's code, and go on."),
         "init": ("deploying", "Create a ledger."),
     },
+    "Care for the ledger": {
+        "migrate": ("operating", "Bring a ledger to this remit's format."),
+        "doctor": ("operating", "Look for damage, stuck work and unsafe settings."),
+        "backup": ("operating", "Write the ledger to a file, while workers go on."),
+        "restore": ("operating", "Fill a new ledger from a backup."),
+        "copy": ("operating", "Move the ledger to another database."),
+        "prune": ("operating", "Remove runs and tasks that ended long ago."),
+    },
 }
 
 
