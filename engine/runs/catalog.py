@@ -86,13 +86,23 @@ def prefixed(column: sa.ColumnElement[str], least: Param, most: Param) -> sa.Col
     return column.between(least, most) & (sa.func.substr(column, 1, sa.func.length(least)) == least)
 
 
+def _shows(reason: Param) -> sa.ColumnElement[bool]:
+    """As `shown_reason` has it."""
+    behind = (runs.c.reason == "children") & runs.c.for_person & runs.c.brood.contains('"behind"')
+    shows = sa.case((behind, runs.c.brood.contains(sa.literal('"behind":"') + reason)), else_=runs.c.reason == reason)
+    return runs.c.reason.in_([reason, sa.literal("children")]) & shows
+
+
 @cache
 def _listing(columns: tuple[str, ...], rare_status: bool) -> Statement:
     def build(before: Param, limit: Param, *values: Param) -> sa.ClauseElement:
         # Concatenating hides an index that holds a whole history from the planner.
         hidden = set(columns) - {"parent"} if "parent" in columns else {"workflow"} if rare_status else set[str]()
         sides = [runs.c[name] + "" if name in hidden else runs.c[name] for name in columns]
-        matching = [side == value for side, value in zip(sides, values, strict=True)]
+        matching = [
+            _shows(value) if name == "reason" else side == value
+            for name, side, value in zip(columns, sides, values, strict=True)
+        ]
         return sa.select(runs).where(runs.c.number < before, *matching).order_by(runs.c.number.desc()).limit(limit)
 
     return Statement(build, len(columns) + 2)

@@ -80,7 +80,7 @@ class Run(Generic[Out]):
     async def settled(self, timeout: float | None = None) -> RunState:
         """The run's state once it has ended, is paused, or waits for someone outside."""
         async with asyncio.timeout(timeout):
-            return await self._view(await self._wait(_at_rest))
+            return await self._view(await self._wait(is_at_rest))
 
     async def state(self, *, brief: bool = False) -> RunState:
         """`brief` leaves out values over 16 KiB, as a listing does."""
@@ -319,10 +319,10 @@ def _is_over(run: RunRow) -> bool:
 
 
 def _is_worth_telling(run: RunRow) -> bool:
-    return _at_rest(run) or run.reason not in (None, "children", "timer", "limit")
+    return is_at_rest(run) or run.reason not in (None, "children", "timer", "limit")
 
 
-def _at_rest(run: RunRow) -> bool:
+def is_at_rest(run: RunRow) -> bool:
     return run.status == "paused" or run.for_person or run.ended_ms is not None
 
 

@@ -118,6 +118,8 @@ class Viewer:
             return f"retry {run.id}"
         if digest != (run.next_digest or run.digest) and not self._workers.serve(run):
             return f"upgrade {{target}} {f'--task {run.task}' if run.task else head.id}"
+        if run.reason in ("timer", "machine"):
+            return "worker {target}"
         return f"retry {run.id}" if run.reason in ("retry", "recovery") else "worker {target} --until-idle"
 
     def _behind(self, run: RunRow) -> RunRow | None:

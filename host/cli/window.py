@@ -12,6 +12,7 @@ from ...engine.ledger.snapshot import Snapshot, runs_by_number
 from ...engine.runs import lanes
 from ...engine.runs.brood import shown_reason
 from ...engine.runs.leases import Workers
+from ...engine.runs.run import is_at_rest
 from ..host import Host
 
 _RUNS_MIN = 500
@@ -85,10 +86,6 @@ class Window:
         self._open.discard(number)
         if self._left.pop(number, None):
             self.settled[status] += 1
-
-
-def is_at_rest(run: RunRow) -> bool:
-    return run.status == "paused" or run.for_person or run.ended_ms is not None
 
 
 def lane_head(snapshot: Snapshot, lane: str | None) -> tuple[int, bool]:

@@ -187,6 +187,7 @@ async def test_parent_shows_why_its_children_are_blocked_and_one_retry_moves_the
     state = blocked.value.state
     assert (state.reason, state.next.split()[1:3]) == ("recovery", ["retry", run.id])
     assert (await (await host.run(state.behind)).state()).input == 2
+    assert [len(await host.runs(reason=reason)) for reason in ("recovery", "children", "retry")] == [5, 0, 0]
     broken.clear()
     await run.retry()
     assert (await run.result(), sorted(calls)) == ([[2, 4], [6, 8]], [1, 2, 2, 3, 4, 4])
