@@ -115,4 +115,5 @@ def _unsettled_tasks(ids: Param, cutoff_ms: Param) -> sa.ClauseElement:
 
 @Statement
 def _locked(numbers: Param) -> sa.ClauseElement:
-    return sa.select(runs.c.number).where(among(runs.c.number, numbers)).order_by(runs.c.number).with_for_update()
+    chosen = sa.select(runs.c.number).where(among(runs.c.number, numbers))
+    return chosen.order_by(runs.c.number.desc()).with_for_update()  # As the writer does, or the two could deadlock.
