@@ -48,14 +48,9 @@ class Pipeline:
         if len(self._names) > _PREPARED_MAX and not self.in_transaction:
             self._names.clear()
             self.exchange([("DEALLOCATE ALL", ())])
-        adapter = self._adapter
-        dumped = [
-            (sql, adapter.dump_sequence(values, [PyFormat.AUTO] * len(values)), adapter.types, adapter.formats)
-            for sql, values in commands
-        ]
         try:
             self._libpq.enter_pipeline_mode()
-            preparing = [key for each in dumped for key in self._send(*each)]
+            preparing = [key for command in commands for key in self._send(*command)]
             self._libpq.pipeline_sync()
             results = self._receive()
             self._libpq.exit_pipeline_mode()
@@ -84,8 +79,10 @@ class Pipeline:
     def close(self) -> None:
         self._connection.close()
 
-    def _send(self, sql: str, values: Any, types: Any, formats: Any) -> Sequence[object]:
+    def _send(self, sql: str, arguments: Sequence[object]) -> Sequence[object]:
         """For each result that is to come, the statement that it prepares, if any."""
+        values = self._adapter.dump_sequence(arguments, [PyFormat.AUTO] * len(arguments))
+        types, formats = self._adapter.types, self._adapter.formats
         if self.pooled:
             self._libpq.send_query_params(sql.encode(), values, types, formats, Format.BINARY)
             return [None]
