@@ -28,7 +28,7 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "agent": agent(*((4, 40) if quick else (40, 400))),
         "history": history("SQLite", 1_000, 10_000 if quick else 1_000_000),
         "postgresql-latency": postgresql_latency(20 if quick else 100),
-        "postgresql-throughput": postgresql_throughput(100 if quick else 500, threads),
+        "postgresql-throughput": postgresql_throughput(100 if quick else 500, (8,) if quick else (4, 8, 16)),
         "postgresql-history": history("PostgreSQL", 1_000, 10_000 if quick else 1_000_000),
     }
 

@@ -105,6 +105,7 @@ async def test_every_statement_on_a_growing_table_uses_a_narrow_index(tmp_path, 
             r"SCAN remit_(runs|steps|events|artifacts|effects|items|signals|accounts|resources|owned|tasks|facts)",
             steps,
         ), statement
+        assert "key>?" not in steps, statement
         listing = "ORDER BY remit_runs.number DESC" in statement
         assert listing or not re.search("remit_runs_(status|workflow)", steps), (statement, plan)
         driven = "remit_runs.digest || ''" in statement  # Only the few runs that one command drives.

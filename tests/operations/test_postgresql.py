@@ -304,7 +304,7 @@ async def test_hosts_work_through_a_pooler_and_leave_nothing_on_its_connections(
             batches = [list(range(start, start + 20)) for start in range(0, 100, 20)]
             runs = await client.start_many(wf, batches)
             assert (await asyncio.gather(*(run.result() for run in runs)), till.paid) == (batches, list(range(100)))
-        pooled = count(url, "datname = current_database()", "runs, pg_stat_activity") // count(url, "true")
+        ((pooled,),) = sql(url, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")
         left = "SELECT name FROM pg_prepared_statements UNION SELECT pg_listening_channels()"
         left += " UNION SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'"
         with contextlib.ExitStack() as stack:
