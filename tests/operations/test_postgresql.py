@@ -137,10 +137,10 @@ async def test_commit_lost_in_a_crash_is_not_mistaken_for_the_next_with_its_id(s
         proxy.mend()
 
     async with Host(proxy.url, worker=False) as host:
-        sql(ledger, "CHECKPOINT")
+        first = await host.start(wf := leaf(), 0)  # The next then draws its number with no write to the server's log.
         proxy.drop_all(b"run.started")
-        run, _ = await asyncio.gather(host.start(leaf(), 1), asyncio.to_thread(crash))
-        assert [state.id for state in await host.runs()] == [run.id]
+        run, _ = await asyncio.gather(host.start(wf, 1), asyncio.to_thread(crash))
+        assert [state.id for state in await host.runs()] == [run.id, first.id]
 
 
 @pytest.mark.parametrize(
