@@ -48,7 +48,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         family, held = pool.history_of(course.tx, run, draft.steps, effect.request)
         if wait := _for_kin(course, family):
             return wait
-        same, beside = history.consult(effect, family, held)
+        same, beside = history.consult(effect, family, held, run.root or run.number)
         if same:
             return _take_over(course, same)
     run.errand = effect.id
@@ -155,9 +155,7 @@ def _take_over(course: Course, same: EffectRow) -> Outcome:
     if course.is_current:
         course.become("abandoned")
         store.put(course.tx, course.effect)
-    same.hold_at(run.number, run.generation, run.node)
-    store.put(course.tx, same)
-    pool.own(course.tx, same, run)
+    pool.take_over(course.tx, same, run)
     course.draft.emit_node("effect.carried", effect=same.id, generation=same.generation)
     return Output(course.tx.artifact(same.receipt or ""))
 

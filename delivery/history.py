@@ -8,7 +8,7 @@ from .schema import EffectRow
 
 
 def consult(
-    effect: EffectRow, family: Sequence[EffectRow], held: Collection[str]
+    effect: EffectRow, family: Sequence[EffectRow], held: Collection[str], root: int
 ) -> tuple[EffectRow | None, EffectRow | None]:
     """The applied effect whose receipt `effect` takes over; or else the one that a person must see it beside.
 
@@ -21,13 +21,17 @@ def consult(
     if same := [each for each in unclaimed if _asks(each) == _asks(effect) and each.id in intact]:
         return next((each for each in same if each.held_run == effect.run), same[0]), None
 
+    def undoes_a_fork(each: EffectRow) -> bool:
+        """Another fork's clean-up may have undone an action that this one rests on."""
+        return each.cleanup and (each.pool_owner or 0) > 0 and each.pool_owner != root
+
     # Another adapter may do the same deed, as a transfer does a card payment's. A clean-up does another.
     seen = {each.earlier for each in applied if each.approved_by}
     related = [
         each
         for each in unclaimed
         if not effect.repeatable
-        and (each.adapter == effect.adapter or not (each.cleanup or effect.cleanup))
+        and (each.adapter == effect.adapter or not (each.cleanup or effect.cleanup) or undoes_a_fork(each))
         and (each.id not in seen or each.node == effect.node)
     ]
     likeness = {each.id: (each.node == effect.node, each.adapter == effect.adapter) for each in related}

@@ -16,7 +16,7 @@ from ..engine.ledger.sql import Param, Statement, among
 from ..engine.ledger.transaction import Transaction
 from ..engine.runs import kin
 from ..engine.runs.brood import family_of
-from . import store
+from . import claims, store
 from .history import claimed
 from .schema import EffectRow, effects
 
@@ -45,8 +45,7 @@ def history_of(
     if not found and all(each.generation == 1 for each in line):
         return [], set()
     all_steps = {**tx.steps(line[1:]), run.number: steps}
-    # A fork's nodes hold the receipts that it was given, though the run that it came from holds them too.
-    held = {each.id for each in found.values() if _is_copied(each, root, all_steps.get(root, {}))}
+    held = claims.claimed_by(tx, root, [each.id for each in found.values()]) if found and family > 0 else set[str]()
     for number in numbers:
         found |= (own := store.held_by(tx, number))
         held |= claimed(number, list(own.values()), all_steps[number])
@@ -68,8 +67,11 @@ def in_force(snapshot: Snapshot, run: RunRow, steps: Mapping[str, Step]) -> list
     return [found[number] for number in sorted(found)]
 
 
-def own(tx: Transaction, effect: EffectRow, run: RunRow) -> None:
-    tx.execute(_own, family_of(run), run.root or run.number, effect.id)
+def take_over(tx: Transaction, effect: EffectRow, run: RunRow) -> None:
+    claims.leave(tx, effect, root := run.root or run.number)
+    effect.hold_at(run.number, run.generation, run.node)
+    store.put(tx, effect)
+    tx.execute(_own, family_of(run), root, effect.id)
 
 
 def put_in(tx: Transaction, family: int, owners: Mapping[int, int]) -> None:
@@ -81,18 +83,14 @@ def put_in(tx: Transaction, family: int, owners: Mapping[int, int]) -> None:
     tx.flush()
 
 
-def share(tx: Transaction, family: int, root: int, runs: Sequence[int]) -> None:
-    tx.execute(_share, family, root, list(runs))
+def share(tx: Transaction, origin: RunRow, tree: Sequence[RunRow], fork: int, steps: Mapping[str, Step]) -> None:
+    tx.execute(_share, origin.family, origin.number, [run.number for run in tree])
+    claims.hand_to(tx, origin, tree, fork, steps)
 
 
 def release(tx: Transaction, family: int, heirs: Sequence[int]) -> None:
     """What was earmarked for these runs, and they have not taken, is spare."""
     tx.execute(_release, family, [-heir for heir in heirs])
-
-
-def _is_copied(effect: EffectRow, root: int, steps: Mapping[str, Step]) -> bool:
-    step = steps.get(effect.held_node or "")
-    return (effect.pool_owner or 0) > 0 and effect.pool_owner != root and bool(step and step.output == effect.receipt)
 
 
 _POOLED = effects.c.pool.is_not(None)

@@ -68,6 +68,17 @@ effects = Table(
     index("remit_effects_holder", "held_run", where="pool IS NOT NULL"),
 )
 
+claims = Table(
+    "remit_claims",
+    metadata,
+    Column("root", BigInteger, primary_key=True),
+    Column("effect", Text, primary_key=True),
+    required("run", BigInteger),
+    required("node"),
+    required("output"),
+    index("remit_claims_run", "run"),
+)
+
 # What each effect holds, or waits to hold.
 resources = Table(
     "remit_resources",

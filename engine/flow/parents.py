@@ -80,23 +80,20 @@ class Child(Code):
         # A child that a new generation has superseded takes the same input again, and so knows what it did before.
         former: dict[str, list[int]] = {}
 
-        def clear(draft: Draft, tx: Transaction) -> dict[str, list[int]]:
-            children.clear_items(tx, held, run)
-            if run.generation == 1:
-                return {}
+        def recall(draft: Draft, tx: Transaction) -> dict[str, list[int]]:
             if round == 1:
                 children.disown(tx, held, run, {node.id for node in draft.plan.nodes} - {run.node})
             return kin.former_children(tx, run.number, self.workflow.id)
 
         def put(rows: list[tuple[int, Artifact, int | None]], _: Draft, tx: Transaction) -> None:
-            if total == 0 and run.generation == 1:
+            if total == 0:
                 children.clear_items(tx, held, run)
             items.put(tx, run.number, [(position, tx.store(input), child) for position, input, child in rows])
             if (kept := [child for _, _, child in rows if child]) and self.workflow.plan.acts:
                 held.errands.earmark(tx, family_of(run), kin.descendants(tx, kept))
 
         if run.generation > 1:
-            former = await wait(attempt.commit(clear))
+            former = await wait(attempt.commit(recall))
         while True:
             page = enumerate(islice(inputs, items.PAGE_ITEMS), total)
             rows = [(at, input, same.pop() if (same := former.get(input.ref)) else None) for at, input in page]

@@ -43,9 +43,12 @@ _decode = msgspec.json.Decoder(Brood).decode
 
 
 class Order(NamedTuple):
-    """A command that a run passes on to its open children."""
+    """A command that a run passes on to its open children.
 
-    verb: Literal["pause", "resume", "cancel", "abort", "retry", "upgrade"]
+    A `cancel` leaves a child that is ending to its clean-up, stuck or not. A second cancel is to `insist`.
+    """
+
+    verb: Literal["pause", "resume", "cancel", "insist", "abort", "retry", "upgrade"]
     digest: str = ""
     keep: bool = False
 

@@ -55,7 +55,9 @@ def disown(tx: Transaction, held: "Definitions", run: RunRow, standing: Collecti
     """Supersede the run's children, except those of the nodes that stand."""
     leaving = [child for child in kin.current_children(tx, run.number) if child.parent_node not in standing]
     for child in leaving:
-        commands.supersede(draft := held.draft(tx, child, {} if child.ended_ms else None), BY_PARENT)
+        (draft := held.draft(tx, child, {} if child.ended_ms else None)).run.superseded = True
+        if child.ended_ms is None:
+            commands.obey_parent(draft, BY_PARENT, Order("cancel"), None)
         held.save(tx, draft)
 
 

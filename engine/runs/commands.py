@@ -98,7 +98,7 @@ def upgrade(draft: Draft, by: str, digest: str, keep: bool, input: Artifact | No
 
 
 def supersede(draft: Draft, by: str, cleanup: bool = True) -> None:
-    """Its task or its parent has gone on without this run."""
+    """For a task: it has gone on without this run."""
     run = draft.run
     run.superseded = True
     if run.ended_ms is None and not (cleanup and run.ending == "cancelled"):
@@ -140,10 +140,13 @@ def take_up(draft: Draft, by: str, digest: str, keep: bool) -> None:
         start_over(draft, "new generation of its parent")
         run.digest, draft.plan = digest, draft.plans(digest)
         proceed(draft)
-    elif run.digest == digest:
-        revive(draft, by, None)
-    else:
+    elif run.status == "succeeded":
         revive_under(draft, by, digest, keep, afresh=False)
+    else:
+        draft.emit("run.retried", by=by)
+        _revive(draft)
+        run.status = "queued"
+        proceed(draft) if run.digest == digest else upgrade(draft, by, digest, keep, None)
 
 
 def obey_parent(draft: Draft, by: str, order: Order, node: str | None) -> None:
@@ -156,7 +159,7 @@ def obey_parent(draft: Draft, by: str, order: Order, node: str | None) -> None:
             resume(draft, by)
         case "abort":
             cancel(draft, by, False, ())
-        case "cancel":
+        case "cancel" | "insist" if order.verb == "insist" or not (run.ending or run.cancel):
             cancel(draft, by, True, ())
         case "retry" if run.reason == "recovery":
             retry(draft, by, ())
@@ -183,7 +186,7 @@ def _revive(draft: Draft) -> None:
         return
     run.ending = run.failure = None
     for id, step in list(draft.steps.items()):
-        fatal = step.status == "failed" and not draft.plan.node(id).optional
+        fatal = step.status == "cancelled" or (step.status == "failed" and not draft.plan.node(id).optional)
         if fatal or (step.status == "skipped" and draft.plan.node(id).on != "success"):
             draft.record(step._replace(status="pending", problem=None, evidence=None, ended_ms=None))
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from ..ledger.records import RunRow, Step
 from ..ledger.transaction import Transaction
 from ..outcomes import Outcome
 from .draft import Draft
@@ -39,8 +40,10 @@ class Errands(Protocol):
     def release(self, tx: Transaction, family: int, heirs: Sequence[int]) -> None:
         """These children have ended, or will not start."""
 
-    def share(self, tx: Transaction, family: int, root: int, runs: Sequence[int]) -> None:
-        """The root of these runs has been forked."""
+    def share(
+        self, tx: Transaction, origin: RunRow, tree: Sequence[RunRow], fork: int, steps: Mapping[str, Step]
+    ) -> None:
+        """The root of this tree has been forked, and the fork has been given these steps."""
 
 
 @dataclass(slots=True)

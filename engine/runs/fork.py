@@ -38,7 +38,7 @@ def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: s
     for member in (tx.run(each) for each in tree if tx.run(each).family is None):
         (marked := member.copy()).family = family
         tx.save(marked, (), ())
-    held.errands.share(tx, family, number, list(tree))
+    held.errands.share(tx, run, list(map(tx.run, tree)), new.number, {step.node: step for step in steps})
     return new
 
 

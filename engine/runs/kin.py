@@ -28,17 +28,13 @@ def head_of(snapshot: Snapshot, run: RunRow) -> RunRow:
 
 
 def require_free(snapshot: Snapshot, run: RunRow, verb: str) -> None:
-    """A child is not set going behind the back of a parent that has stopped it."""
-    if run.parent is None:
-        return
-    _, parent, *_ = lineage(snapshot, run)
-    if run.superseded and run.ended_ms:
-        message = f"Run {run.id} cannot be {verb}: its parent, {parent.id}, has gone on without it."
-        raise RemitError("E_OWNED", message, f"See `remit show {parent.id}`.")
-    if parent.paused or (run.ended_ms and (parent.cancel or parent.ending == "cancelled" or parent.cleaned)):
-        why = "is paused" if parent.paused else "has been cancelled or cleaned up"
-        message = f"Run {run.id} cannot be {verb} by itself: its parent, {parent.id}, {why}."
-        raise RemitError("E_OWNED", message, f"See `remit show {parent.id}`.")
+    """A child is not set going behind the back of an ancestor that has stopped it."""
+    for above in lineage(snapshot, run)[1:]:
+        given_up = run.superseded or above.superseded or above.cancel or above.ending == "cancelled" or above.cleaned
+        if above.paused or (run.ended_ms and given_up):
+            why = "is paused" if above.paused else "has been cancelled or cleaned up, or has gone on without it"
+            message = f"Run {run.id} cannot be {verb} by itself: run {above.id}, which it works for, {why}."
+            raise RemitError("E_OWNED", message, f"See `remit show {above.id}`.")
 
 
 def require_unawaited(snapshot: Snapshot, run: RunRow) -> None:

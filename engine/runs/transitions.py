@@ -174,7 +174,7 @@ def leave_node(
     """Move what the run's row knows of its node into a step. A node that was never tried leaves none."""
     run = draft.run
     if run.node and run.node_started_ms is not None:
-        was = draft.steps.get(run.node) if status == "pending" else None
+        was = draft.steps.get(run.node) if status in ("pending", "cancelled") else None
         draft.record(
             Step(
                 run=run.number,
@@ -194,9 +194,9 @@ def leave_node(
             )
         )
     if run.brood and run.node and (brood := brood_of(run)).node == run.node:
-        # Only a retry of the node, after its failure, has a use for its items.
-        resumable = status in ("failed", "pending") and not draft.plan.node(run.node).optional
-        set_brood(run, brood, live=False) if resumable else drop_items(run)
+        # A retry of a node that has not been got past takes its items up again.
+        passed = status == "succeeded" or (status == "failed" and draft.plan.node(run.node).optional)
+        drop_items(run) if passed else set_brood(run, brood, live=False)
     if run.errand and status != "succeeded":
         draft.dropped_errands.append(run.errand)
     run.node = run.node_started_ms = run.progress = run.errand = None
@@ -215,7 +215,7 @@ def _cancel(draft: Draft) -> None:
     cleaning = run.node is not None and draft.plan.node(run.node).on != "success"
     if abrupt or not cleaning or shown_reason(run) == "recovery":
         # A clean-up node that is stuck is given up; otherwise a cancel could never move the run.
-        draft.orders.append(Order("abort" if abrupt else "cancel"))
+        draft.orders.append(Order("abort" if abrupt else "insist" if run.ending else "cancel"))
         leave_node(draft, "cancelled")
         draft.stop_waiting()
     run.ending, run.result, run.paused = "cancelled", None, False
@@ -232,6 +232,8 @@ def _upgrade(draft: Draft, digest: str) -> None:
     old, new = draft.plan, draft.plans(digest)
     brood, keep = brood_of(run), bool(run.next_keeps)
     goes_on = brood.node if brood.node and old.leads_alike(new, brood.node, keep or bool(run.ending)) else None
+    if goes_on and brood.round > 1 and not (keep or run.ending) and not old.agrees_through(new, goes_on):
+        goes_on = None  # This round's input is the old code's work.
     if run.node and (run.node == goes_on or (run.errand and old.agrees_through(new, run.node))):
         run.retries = run.interruptions = 0  # Its children go on. Or its errand stands, and an approval of it too.
     else:
@@ -255,7 +257,12 @@ def _upgrade(draft: Draft, digest: str) -> None:
 def _carry_timers(draft: Draft, old: Plan, before: Mapping[str, Step]) -> None:
     """Time that has passed still counts. When the timer ends is worked out anew, if the way to it has changed."""
     for id, step in before.items():
-        if step.since_ms and id in draft.plan.positions and draft.plan.node(id).kind == old.node(id).kind:
+        if (
+            step.status == "pending"
+            and step.since_ms
+            and id in draft.plan.positions
+            and draft.plan.node(id).kind == old.node(id).kind
+        ):
             until_ms = step.until_ms if old.agrees_through(draft.plan, id) else None
             draft.record(step._replace(generation=draft.run.generation, until_ms=until_ms))
 

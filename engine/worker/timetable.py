@@ -70,10 +70,15 @@ class Timetable:
             except BaseException as error:
                 problem = error.message if isinstance(error, RemitError) else f"Its `input` raised {summary(error)}"
             with contextlib.suppress(RemitError):  # The host has closed, and the times are left to another.
-                site.ledger.writer.submit(partial(self._fire, schedule, starts, problem), patient=True)
+                fired = site.ledger.writer.submit(partial(self._fire, schedule, starts, problem), patient=True)
+                fired.add_done_callback(lambda _: (error := fired.exception()) and self._refused(schedule, error))
 
         self.firing.add(schedule)
         execution.start(main, synchronous=True)
+
+    def _refused(self, schedule: Schedule, error: BaseException) -> None:
+        logger(schedule=schedule.id).error("a schedule could not be fired", error=summary(error))
+        self._rest(schedule, _ms(datetime.now(UTC)) + self._site.ledger.clock.ahead_ms + AGAIN_MS)
 
     def _fire(
         self, schedule: Schedule, starts: Sequence[tuple[datetime, Start]], problem: str | None, tx: Transaction

@@ -1,6 +1,7 @@
 """Child, map and loop nodes."""
 
 import asyncio
+import contextlib
 import random
 from typing import Any
 
@@ -8,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 
 from families import ALLOW, Till, child_statuses, children, leaf, mapping, payer, wait_for_children
-from remit.engine import Done, Failed, Failure, RunBlocked, RunFailed, Workflow
+from remit.engine import Done, Failed, Failure, RemitError, RunBlocked, RunFailed, Workflow
 from support import Gate, refused, sql, statuses, waiting_for
 
 
@@ -334,6 +335,65 @@ async def test_loop_goes_on_from_the_round_that_failed(make_host):
     failing.clear()
     await run.retry()
     assert (await run.result(), calls) == (5, [1, 2, 3, 3, 4])
+
+
+async def test_upgrade_in_the_middle_of_a_loop_keeps_no_round_of_the_old_code(make_host):
+    def version(add):
+        step, wf = Workflow("step", input=int), Workflow("looper")
+        step.signal("go", when=lambda requirement: requirement == 2)
+        step.node(lambda requirement: requirement + add, id="add")
+        wf.loop(step, id="spin", limit=3)(lambda: 0)
+        return wf
+
+    host = await make_host()
+    run = await host.start(version(1), None)
+    await waiting_for(run, "signal")
+    await run.upgrade(version(100))
+    while (state := await run.settled()).reason == "signal":
+        await (await host.run(state.behind)).signal("go")
+    assert state.result == 300
+
+
+@pytest.mark.parametrize("commit", range(1, 9))
+async def test_loop_in_a_later_generation_survives_a_crash_after_any_commit(make_host, crash_at, commit):
+    wf = Workflow("looper")
+    wf.signal("go", when=lambda requirement: requirement == 0)
+    wf.loop(leaf(), id="spin", limit=3)(lambda requirement: requirement)
+    host = await make_host()
+    await (run := await host.start(wf, 0)).settled()
+    crash, writes = crash_at("after:#1"), []
+    # Commits with no event count too, which no crash point names.
+    crash._probe = lambda side, tx: (
+        side == "after" and tx.saved and (writes.append(1) or len(writes) > commit) and crash._strike()
+    )
+    with contextlib.suppress(RemitError):
+        await run.change_input(1)
+    await crash
+    assert await (await (await make_host([wf])).run(run.id)).result() == 8
+
+
+async def test_retry_takes_cancelled_descendants_up_where_they_stopped(make_host):
+    child, failing = Workflow("item", input=int), [True]
+    child.signal("paid")
+
+    @child.node
+    def work(requirement):
+        if requirement == 2 and failing and failing.pop():
+            raise Failure("NO")
+
+    child.signal("end", when=lambda requirement: requirement == 1)
+    host = await make_host()
+    run = await host.start(mapping(mapping(child, "inner")), [[1], [2]])
+    await run.settled()
+    first, second = [await host.run((await children(host, each.id))[0].id) for each in await children(host, run)]
+    await first.signal("paid", key="event-1")
+    await first.settled()
+    await second.signal("paid")
+    assert ((await run.settled()).status, (await first.state()).status) == ("failed", "cancelled")
+    await run.retry()
+    assert "end" in (await run.settled()).next.split()
+    await first.signal("end")
+    assert (await run.result(), (await first.state()).generation) == ([[None], [None]], 1)
 
 
 async def test_clean_up_node_may_have_children(make_host):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import random
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -193,6 +194,95 @@ async def test_fork_is_refused_where_it_would_be_wrong(make_host):
     wf.signal("b")
     with refused("E_STATUS", "not got past node `a`"):
         await (await host.start(wf)).fork("b")
+
+
+@pytest.mark.parametrize("by_children", [False, True])
+@pytest.mark.parametrize("at", ["first", "due"])
+async def test_fork_and_origin_share_each_of_two_equal_payments_and_skip_neither(make_host, at, by_children):
+    till, wf = Till(), Workflow("instalments")
+    pay = partial(wf.child, payer(till)) if by_children else partial(wf.effect, till)
+    pay(id="first")(lambda: 100)
+    wf.signal("due")
+    pay(id="second")(lambda: 100)
+    runs = [await (await make_host(authorize=ALLOW)).start(wf)]
+    for _ in range(2):
+        await waiting_for(runs[-1], "signal")
+        runs.append(await runs[-1].fork(at))
+    await waiting_for(runs[-1], "signal")
+    for run in runs if at == "first" else runs[::-1]:
+        await run.signal("due")
+        assert ((await run.settled()).status, till.paid) == ("succeeded", [100, 100])
+
+
+class Refunds(Till):
+    name = "till.refund"
+
+
+class Shipping(Till):
+    name = "ship"
+
+
+async def test_fork_asks_before_it_acts_on_a_payment_that_its_origin_has_refunded(make_host):
+    till, refunds, shipping, wf = Till(), Refunds(), Shipping(), Workflow("order")
+    wf.effect(till, id="charge")(lambda: 100)
+    wf.signal("packed")
+    wf.effect(shipping, id="ship")(lambda: 1)
+    wf.effect(refunds, id="refund", on="failure")(lambda charge: charge)
+    run = await (await make_host(authorize=ALLOW)).start(wf, None)
+    await waiting_for(run, "signal")
+    fork = await run.fork(at="packed")
+    await run.cancel()
+    await run.settled()
+    await fork.signal("packed")
+    state = await fork.settled()
+    assert (state.reason, refunds.paid, shipping.paid) == ("approval", [100], [])
+
+
+async def test_siblings_failure_does_not_give_up_a_stuck_refund(make_host):
+    till, refunds, child = Till(), Refunds(), Workflow("item", input=int)
+    child.signal("go", when=lambda requirement: requirement == 2)
+    child.effect(till, id="charge", when=lambda requirement: requirement == 1)(lambda requirement: requirement)
+
+    @child.node
+    def work():
+        raise Failure("NO")
+
+    @child.effect(refunds, on="failure")
+    def refund(charge: int):
+        raise KeyError("a bug that a person must mend")
+
+    host = await make_host(authorize=ALLOW)
+    run = await host.start(mapping(child), [1, 2])
+    await run.settled()
+    first, second = await children(host, run)
+    assert (first.reason, second.reason, till.paid) == ("recovery", "signal", [1])
+    await (await host.run(second.id)).signal("go")
+    await wait_for_children(host, run, "waiting", "failed")
+    for _ in range(2):  # Only a second cancel gives a child's clean-up up.
+        state = await run.state()
+        assert (state.reason, state.behind) == ("recovery", first.id)
+        await run.cancel()
+    assert (await run.settled()).status == "cancelled"
+
+
+async def test_grandchild_is_not_retried_behind_a_root_that_has_been_cancelled(make_host):
+    till, failing = Till(), [True]
+
+    def request(requirement):
+        if failing and failing.pop():
+            raise Failure("NO")
+        return requirement
+
+    wf = mapping(mapping(payer(till, request=request), "inner", collect=True))
+    wf.signal("end")
+    host = await make_host(authorize=ALLOW)
+    run = await host.start(wf, [[1]])
+    await waiting_for(run, "signal")
+    await run.cancel()
+    (inner,) = await children(host, run)
+    (item,) = await children(host, await host.run(inner.id))
+    with refused("E_OWNED", run.id):
+        await (await host.run(item.id)).retry()
 
 
 APP = """

@@ -39,6 +39,16 @@ def upgrade(op: Operations) -> None:
         sqlite_where=sa.text("loose IS NOT NULL"),
     )
     op.create_table(
+        "remit_claims",
+        sa.Column("root", sa.BigInteger(), nullable=False),
+        sa.Column("effect", sa.Text(), nullable=False),
+        sa.Column("run", sa.BigInteger(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("root", "effect"),
+    )
+    op.create_index("remit_claims_run", "remit_claims", ["run"], unique=False)
+    op.create_table(
         "remit_commands",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("content", sa.Text(), nullable=False),

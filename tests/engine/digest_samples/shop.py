@@ -19,7 +19,7 @@ import pricing
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, SecretStr, StringConstraints, create_model
 from typing_extensions import TypeAliasType, TypedDict
 
-from remit.engine import Retry, Workflow
+from remit.engine import Agent, Failed, Quote, Retry, Workflow, tool
 
 T = TypeVar("T")
 Sku = NewType("Sku", str)
@@ -135,6 +135,35 @@ wf.node(holding(*local_types()), id="local")
 wf.node(holding(*BUILT), id="built")
 wf.node(holding(len, json.dumps, str.upper, Path, functools.cache(pricing.rate), pricing), id="callables")
 wf.node(functools.partial(pricing.rate, "GBP"), id="partial")
+
+
+@tool(authorize=lambda sku: sku != "x")
+def stock(sku: str, most: int = 5) -> list[int]:
+    """How many are left.
+
+    In each store.
+    """
+    return [most]
+
+
+class Answer(BaseModel):
+    because: list[Quote]
+
+
+part = Workflow("part", input=int, output=int)
+part.node(lambda requirement: requirement + 1, id="next")
+wf.agent(Agent("Count.", Answer, [stock], check=lambda output: None, ground=[stock]), id="agent")(lambda: "a")
+wf.child(part, id="child")(lambda: 1)
+wf.loop(part, until=lambda number: number > 2, id="loop")(lambda: 1)
+wf.map(part, collect=True, id="map")(lambda: [1])
+wf.sleep(lambda: timedelta(days=1), id="sleep")
+wf.signal("signal", Order, timeout=1)
+
+
+@wf.node
+def gathered(map: list[int | Failed]) -> int:
+    return len(map)
+
 
 if __name__ == "__main__":
     print(json.dumps({"workflow": wf.digest} | {id: node.digest for id, node in wf.nodes.items()}, indent=2))
