@@ -236,7 +236,8 @@ class Host(Registry):
         from ..engine.runs.maintenance import take_step
 
         ledger = (await self.assembly()).ledger
-        return await take_step(ledger, step, checked_seconds("`timeout`", timeout, 0), actor({"by": by}))
+        seconds = checked_seconds("`timeout`", timeout, 0)
+        return await take_step(ledger, self.definitions, step, seconds, actor({"by": by}))
 
     async def open_task(
         self,

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from datetime import datetime
-from functools import partial
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -94,36 +93,48 @@ def standing(snapshot: Snapshot) -> Maintenance:
     )
 
 
-async def take_step(ledger: Ledger, step: str | None, timeout: float, by: str) -> Maintenance:
+async def take_step(ledger: Ledger, held: Definitions, step: str | None, timeout: float, by: str) -> Maintenance:
     steps = {"drain": _drain, "seal": _seal, "resume": _resume}
     if step is None:
         return await ledger.read(standing)
     if step not in steps:
         raise bad_input(f"{step!r:.80} is not a step of maintenance.", f"Give one of {', '.join(steps)}.")
-    now, deadline = await ledger.write(partial(steps[step], by=by)), time.monotonic() + timeout
+
+    def take(tx: Transaction) -> Maintenance:
+        tx.exclude_others()
+        _take_back(tx, held)
+        return steps[step](tx, by)
+
+    now, deadline = await ledger.write(take), time.monotonic() + timeout
     while now.state == "draining" and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
         now = await ledger.read(standing)
     return now
 
 
+def _take_back(tx: Transaction, held: Definitions) -> None:
+    """A worker that has only gone silent may wake, and would then send the action of a run that it still held."""
+    tx.lock(lost := tx.column(_held_by_others, list(Workers(tx).alive)))
+    for number in lost:
+        if (run := tx.run(number)).worker and (draft := held.current(tx, number)).run != run:
+            held.save(tx, draft)
+    tx.catch_up()
+
+
 def _drain(tx: Transaction, by: str) -> Maintenance:
-    tx.exclude_others()
     return _become(tx, "draining", by, []) if _row(tx).state == "off" else standing(tx)
 
 
 def _seal(tx: Transaction, by: str) -> Maintenance:
-    tx.exclude_others()
     if (now := standing(tx)).state in ("off", "draining"):
         held_up = [f"node `{each.node}` of run {each.run_id} is in flight" for each in now.undrained]
         held_up += [f"worker {id} has not seen the drain" for id in now.unaware]
         why = "no drain has been asked for" if now.state == "off" else held_up[0]
         raise RemitError("E_UNDRAINED", f"The ledger cannot be sealed: {why}.", "Run `remit maintenance drain` first.")
-    return _become(tx, "sealed", by, list(Workers(tx).alive))
+    return _become(tx, "sealed", by, list(Workers(tx).all))
 
 
 def _resume(tx: Transaction, by: str) -> Maintenance:
-    tx.exclude_others()
     return standing(tx) if _row(tx).state == "off" else _become(tx, "off", by, [])
 
 
@@ -151,6 +162,11 @@ def _running() -> sa.ClauseElement:
 @Statement
 def _held_by(workers: Param) -> sa.ClauseElement:
     return sa.select(runs).where(among(runs.c.worker, workers))
+
+
+@Statement
+def _held_by_others(workers: Param) -> sa.ClauseElement:
+    return sa.select(runs.c.number).where(runs.c.worker > "", ~among(runs.c.worker, workers))
 
 
 @Statement

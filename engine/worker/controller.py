@@ -121,10 +121,12 @@ class Controller:
         if self._site.loop.is_closed():
             self._site.stopping.set()
         offer_changed = lease.digests is not self._held.held or lease.only_runs is not self.only_runs
-        mode = mode_of(tx, self.id) if offer_changed or now >= self._look_at else lease.mode
+        if joining := tx.wall_ms > lease.until_ms - self._lease_seconds * 500:
+            tx.exclude_others()  # A drain may not know of this worker yet, or any longer, and so would not wait for it.
+        mode = mode_of(tx, self.id) if joining or offer_changed or now >= self._look_at else lease.mode
         offer_changed |= mode != lease.mode
         # A lease that may have lapsed is renewed before anything is claimed under it.
-        if offer_changed or now >= self._renew_at or tx.wall_ms > lease.until_ms - self._lease_seconds * 500:
+        if offer_changed or now >= self._renew_at or joining:
             lease = round.lease = self._renew(tx, mode)
         for attempt in round.ended:
             self._conclude(tx, attempt)

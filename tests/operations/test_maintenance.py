@@ -1,12 +1,15 @@
 """Drain, seal and resume."""
 
 import asyncio
+from dataclasses import replace
 
 from desk import desk
-from families import leaf, mapping
-from remit.engine import tool
+from families import ALLOW, Till, leaf, mapping
+from remit.engine import Workflow, tool
+from remit.engine.worker import controller
+from remit.host import BlockingHost, Host
 from remit.host.testing import Call, ScriptedModel, Submit
-from support import Gate, refused, statuses, until
+from support import Gate, refused, sql, statuses, until
 
 
 def two_steps(gate):
@@ -83,3 +86,53 @@ async def test_agent_drains_between_its_steps(make_host):
     assert ((await host.maintenance("drain")).state, len(model.requests)) == ("drained", 1)
     await host.maintenance("resume")
     assert ((await run.result())["cents"], gate.arrivals) == (1, 1)
+
+
+async def test_silent_worker_is_sealed_too_and_sends_nothing_when_it_wakes(make_host, ledger):
+    gate, till, wf = Gate(), Till(), Workflow("w")
+    wf.effect(till, id="pay")(lambda: gate.wait() or 1)
+    host, operator = await make_host([wf], authorize=ALLOW), await make_host(worker=False)
+    run = await host.start(wf)
+    await gate.reached()
+    (attempt,), writer = host.controller.active.values(), (await host.assembly()).ledger
+    await writer.write(lambda _: setattr(host.controller, "_left", True))  # It takes no more turns.
+    sql(ledger, "UPDATE remit_workers SET lease_until_ms = 0")
+    host.controller._lease = replace(host.controller._lease, until_ms=0)
+    await operator.maintenance("drain")
+    await operator.maintenance("seal")
+    gate.open()
+    await until(lambda: attempt.over)
+    assert till.paid == []
+    await writer.write(lambda _: setattr(host.controller, "_left", False))
+    await operator.maintenance("resume")
+    await host.work(until_idle=True)
+    assert till.paid == []
+    await make_host([wf], authorize=ALLOW)
+    assert (await run.result(), till.paid) == (1, [1])
+
+
+async def test_drain_does_not_pass_a_worker_that_is_joining(empty_postgresql, monkeypatch):
+    joining, working, mode_of = Gate(), Gate(), controller.mode_of
+    waits = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'advisory' AND application_name = current_schema()"
+    async with Host(empty_postgresql, create=True, worker=False) as operator:
+        await operator.start(wf := two_steps(working), 1)
+        monkeypatch.setattr(controller, "mode_of", lambda *given: (mode_of(*given), joining.wait())[0])
+
+        async def work():
+            async with Host(empty_postgresql, workflows=[wf]) as host:
+                await host.work(until_idle=True)
+
+        worker = asyncio.ensure_future(asyncio.to_thread(asyncio.run, work()))
+        await joining.reached()
+        drain = asyncio.ensure_future(asyncio.to_thread(drain_at_once, empty_postgresql))
+        await until(lambda: drain.done() or sql(empty_postgresql, waits))
+        joining.open()
+        state = await drain
+        working.open()
+        await worker
+    assert state == "draining"
+
+
+def drain_at_once(ledger):
+    with BlockingHost(ledger, worker=False) as host:
+        return host.maintenance("drain", timeout=0).state
