@@ -154,6 +154,7 @@ def worker(
             host,
             partial(worker, target, until_idle=until_idle, concurrency=concurrency, allow=allow, common=common),
             processes,
+            until_idle=until_idle,
         )
 
     async def work() -> int:

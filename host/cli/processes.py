@@ -22,8 +22,8 @@ _STEADY_SECONDS = 10.0
 _PAUSE_SECONDS_MAX = 30.0
 
 
-def supervise(host: Host, worker: Callable[[], int], count: int) -> int:
-    """One that a signal kills is replaced. One that exits with an error has said why, and the rest are stopped."""
+def supervise(host: Host, worker: Callable[[], int], count: int, *, until_idle: bool) -> int:
+    """One that a signal ends is replaced. One that exits with an error has said why, and the rest are stopped."""
     checked_int("--processes", count, 1, PROCESSES_MAX)
     asyncio.run(_try_ledger(host))
     context = multiprocessing.get_context("spawn")
@@ -48,9 +48,10 @@ def supervise(host: Host, worker: Callable[[], int], count: int) -> int:
         multiprocessing.connection.wait([process.sentinel for process in living], 0.2)
         for process in [process for process in living if not process.is_alive()]:
             lived, code = time.monotonic() - living.pop(process), process.exitcode or 0
-            if code < 0 and not stops:
+            # One that is sent a SIGTERM of its own hands its runs over, and exits 0.
+            if (code < 0 or (code == 0 and not until_idle)) and not stops:
                 pause = 0 if lived > _STEADY_SECONDS else min(2 * pause + 0.1, _PAUSE_SECONDS_MAX)
-                logger().warning("a worker was killed, and is replaced", pid=process.pid, signal=-code)
+                logger().warning("a worker was ended by a signal, and is replaced", pid=process.pid, status=code)
                 due.append(time.monotonic() + pause)
             elif code > 0 and not stops:
                 status = REFUSED

@@ -31,8 +31,9 @@ def test_processes_are_replaced_drained_sealed_and_stopped_together(project):
     project.write("app.py", APP)
     supervisor = project.spawn("remit worker app.py --processes 2 --json")
     first = wait_until(lambda: len(found := pids(project)) == 2 and found)
-    os.kill(victim := min(first), signal.SIGKILL)
-    second = wait_until(lambda: len(found := pids(project) - {victim}) == 2 and found)
+    os.kill(min(first), signal.SIGKILL)
+    os.kill(max(first), signal.SIGTERM)
+    second = wait_until(lambda: len(found := pids(project) - first) == 2 and found)
     run = project.json("""remit run app.py --input '"hold"' --detach""")["id"]
     wait_until(lambda: project.json(f"remit show {run}")["status"] == "running")
     assert (
