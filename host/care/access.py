@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from ...engine.errors import RemitError
-from ...engine.ledger.database import Contention, Database
+from ...engine.ledger.database import Contention, Database, StorageFault
 from ...engine.ledger.ledger import connect
 from ...engine.ledger.location import Location
 from ...engine.ledger.snapshot import Snapshot
@@ -73,6 +73,10 @@ def write(database: Database, change: Callable[[Snapshot], T]) -> T:
             return change(tx)
     with writing(database) as tx:
         return change(tx)
+
+
+def is_damage(fault: StorageFault) -> bool:
+    return "the file is damaged" in fault.message
 
 
 def format_of(database: Database) -> int:

@@ -1,9 +1,13 @@
 """Write a ledger, as it stands at one moment, to a SQLite file."""
 
+import contextlib
+import os
+import sqlite3
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...delivery.schema import fences
 from ...engine.errors import bad_input
 from ...engine.ledger import schema
 from ...engine.ledger.database import Database
@@ -38,9 +42,11 @@ def file_location(file: Place) -> Location:
 
 def write_backup(source: Database, file: Location, *, overwrite: bool) -> Backup:
     path = Path(file.address)
-    own = [source.location.address + suffix for suffix in ("", "-wal", "-shm", "-lock")]
-    if file.address in own or Path(f"{path}-wal").exists():
+    own = [source.location.address + suffix for suffix in ("", "-wal", "-shm", "-lock", "-journal")]
+    if file.address in own or os.path.lexists(f"{path}-wal"):
         raise bad_input(f"{path} belongs to a ledger that is in use.", "Name another file.")
+    if overwrite and _is_a_working_ledger(path):
+        raise bad_input(f"{path} is a ledger, and not a backup. It is unchanged.", "Name another file, or remove it.")
     taken_ms = time.time_ns() // 1_000_000
     taken_at = f"{moment(taken_ms):%Y-%m-%dT%H:%M:%SZ}"
     with drafted(path, overwrite=overwrite) as draft:
@@ -59,6 +65,17 @@ def write_backup(source: Database, file: Location, *, overwrite: bool) -> Backup
             runs = count_runs(target)
         size = draft.stat().st_size
     return Backup(str(source.location), str(path), size, runs, taken_at)
+
+
+def _is_a_working_ledger(path: Path) -> bool:
+    """A backup becomes one when its fence is lifted. One that `migrate` wrote has no fence, and stays too."""
+    backups = f"SELECT 1 FROM {fences.name} WHERE lifted_ms IS NULL AND raised_by = ?"
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True)) as file,
+    ):
+        return not file.execute(backups, [BY_BACKUP]).fetchall()
+    return False
 
 
 def count_runs(database: Database) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...engine.ledger.database import StorageFault
 from ...engine.ledger.location import Location
 from . import damage
-from .access import Place, opened, reading
+from .access import Place, is_damage, opened, reading
 from .findings import Finding
 from .settings import risks
 from .stuck import stuck
@@ -28,7 +28,7 @@ def doctor(ledger: Place | None = None) -> Diagnosis:
     try:
         findings.extend(_examine(location))
     except StorageFault as fault:
-        if "the file is damaged" not in fault.message:
+        if not is_damage(fault):
             raise
         findings.append(Finding("damage", "integrity", "SQLite finds the file damaged, and cannot read all of it."))
     return Diagnosis(str(location), all(each.level != "damage" for each in findings), findings)

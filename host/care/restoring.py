@@ -1,6 +1,7 @@
 """Fill an empty ledger, in one commit, from a backup or from a ledger that is to be left behind."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -12,15 +13,17 @@ import sqlalchemy as sa
 from ...delivery.schema import restores
 from ...engine.errors import RemitError, bad_input
 from ...engine.ledger import schema
-from ...engine.ledger.database import Database
+from ...engine.ledger.database import Database, StorageFault
 from ...engine.ledger.location import Location
+from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement
 from ...engine.runs.audit import actor
 from ...engine.runs.viewer import moment
-from .access import Place, connected, creating, format_of, opened, reading, require_no_workers, writing
+from .access import Place, connected, creating, format_of, is_damage, opened, reading, require_no_workers, writing
 from .backups import count_runs, file_location
 from .fencing import BY_BACKUP, BY_COPY, BY_LEAVING, BY_RESTORE, CAUTION, fence_all, fence_as_restored, standing_fence
 from .migrating import upgrade
+from .pins import pin_here
 from .transfer import make_ready, transfer
 
 
@@ -56,6 +59,10 @@ def copy(to: Place, ledger: Place | None = None) -> Transfer:
     """The source is fenced before anything is copied, and the copy opens fenced too."""
     origin, location = Location.find(ledger), Location.find(to)
     _require_two(origin, location)
+    # A mistyped URL reads as a path. It is not quoted, here or in a fence's reason, since it may hold a password.
+    if not location.is_postgresql and not os.access(Path(location.address).parent, os.F_OK):
+        hint = "Give a `postgresql://` URL, or a file in a folder that exists."
+        raise bad_input("The ledger to fill reads as a path, and its folder does not exist.", hint)
     with opened(origin) as source:
         with writing(source):
             require_no_workers(source, "copied")
@@ -69,6 +76,8 @@ def copy(to: Place, ledger: Place | None = None) -> Transfer:
                 fence_all(source, reason, BY_LEAVING, tx.wall_ms)
             with reading(source) as snapshot:
                 transfer(snapshot, target)
+            if location.is_postgresql and not origin.is_postgresql:
+                pin_here(Snapshot(target, tx.wall_ms, 0))
             reason = f"copied from {origin}; lift it once nothing uses that ledger"
             if stale:
                 fence_as_restored(target, reason, BY_RESTORE, tx.wall_ms, CAUTION)
@@ -91,13 +100,11 @@ def _require_two(origin: Location, location: Location) -> None:
 @contextlib.contextmanager
 def _in_this_format(file: Location) -> Generator[Database]:
     """The file itself is never changed."""
-    if not Path(file.address).exists():
+    if not os.access(file.address, os.F_OK):
         raise RemitError("E_NOT_FOUND", f"There is no backup at {file}.", "Check the path.")
+    if (verdict := _integrity(file)) != "ok":
+        raise RemitError("E_STORAGE", f"The backup {file} is damaged: {verdict}", "Restore another.")
     with connected(file) as source:
-        if not source.holds_ledger():
-            raise file.not_a_ledger("it is empty")
-        if (verdict := source.query("PRAGMA integrity_check(1)")[0][0]) != "ok":
-            raise RemitError("E_STORAGE", f"The backup {file} is damaged: {verdict}", "Restore another.")
         if format_of(source) >= schema.FORMAT:
             source.prepare(create=False)
             yield source
@@ -108,6 +115,18 @@ def _in_this_format(file: Location) -> Generator[Database]:
                 with writing(newer):
                     upgrade(newer, format_of(newer))
                 yield newer
+
+
+def _integrity(file: Location) -> str:
+    try:
+        with connected(file) as source:
+            if not source.holds_ledger():
+                raise file.not_a_ledger("it is empty")
+            return source.query("PRAGMA integrity_check(1)")[0][0]
+    except StorageFault as fault:
+        if not is_damage(fault):
+            raise
+        return "SQLite cannot read all of it."
 
 
 def _report(origin: Location, target: Database, *, cautious: bool) -> Transfer:

@@ -18,6 +18,7 @@ from ...engine.runs.schedules import list_schedules
 from ...engine.runs.viewer import Viewer, moment
 from ...owner.tasks.dossier import OwnedRow, owned
 from ...owner.tasks.viewer import TaskViewer
+from .fencing import BY_LEAVING
 from .findings import SHOWN_MAX, Finding
 from .tables import ROWS_AT_ONCE
 
@@ -31,7 +32,8 @@ def stuck(snapshot: Snapshot) -> Iterator[Finding]:
     for fence in fences.standing(snapshot):
         message = f"{fence.by} has fenced {fence.adapters!r} since {fence.raised_at:%Y-%m-%d %H:%M} UTC"
         message += f": {fence.reason}." if fence.reason else "."
-        yield Finding("stuck", "fence", message, viewer.command(f"fence --lift {quote(fence.adapters)}"))
+        lift = None if fence.by == BY_LEAVING else viewer.command(f"fence --lift {quote(fence.adapters)}")
+        yield Finding("stuck", "fence", message, lift)
     if mode_of(snapshot, "") != "working":
         message = "The ledger is in maintenance, so no node starts."
         yield Finding("stuck", "maintenance", message, viewer.command("maintenance resume"))

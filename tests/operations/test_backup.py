@@ -9,7 +9,7 @@ import pytest
 from bank import Pay, paying
 from kept import NOW, Killer, damage, dump, echo, fan, fill, finished
 from remit.delivery import Allow, Ask, NotApplied, allow
-from remit.engine import Retry, Schedule
+from remit.engine import RemitError, Retry, Schedule
 from remit.host import Host, care
 from stages import paying_stage, stage
 from support import refused, sql, until, waiting_for
@@ -289,3 +289,36 @@ def test_commands_answer_in_json(bare_project, lost, empty_postgresql, file):
     )
     assert Path(bare_project.json(f"remit backup {file} --ledger '{empty_postgresql}'")["file"]) == file
     assert bare_project.json(f"remit restore {file} --caution soon", status=2)["code"] == "E_INPUT"
+
+
+async def test_overwrite_replaces_a_backup_and_never_a_ledger(lost, file):
+    care.backup(file, lost)
+    await finished(lost, echo(), [1])
+    before = dump(lost)
+    with refused("E_INPUT", "not a backup"):
+        care.backup(lost, file, overwrite=True)
+    with refused("E_INPUT", "in use"):
+        care.backup(f"{lost}-journal", lost)
+    assert dump(lost) == before
+    file.write_bytes(file.read_bytes()[:20_000])
+    with refused("E_STORAGE", "The backup"):
+        care.restore(file, file.with_name("new.db"))
+    assert care.backup(file, lost, overwrite=True).runs == 1
+
+
+def test_impossible_names_are_refused(lost, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with refused("E_STORAGE"):
+        care.backup("x" * 300, lost)
+    with refused("E_NOT_FOUND"):
+        care.restore("x" * 300, "new.db")
+    before = dump(lost)
+    with pytest.raises(RemitError, match="folder") as refusal:
+        care.copy("postgresql:/ann:hush@127.0.0.1/app", lost)
+    assert ("hush" in str(refusal.value), dump(lost)) == (False, before)
+
+
+def test_doctor_does_not_advise_lifting_the_fence_of_a_ledger_that_has_moved(lost, file):
+    care.copy(file, lost)
+    advice = [[each.next for each in care.doctor(place).findings if each.check == "fence"] for place in (lost, file)]
+    assert (advice[0], "fence --lift" in advice[1][0]) == ([None], True)

@@ -4,6 +4,7 @@ import pytest
 
 from families import ALLOW, Till, children, leaf, mapping
 from remit.engine import Workflow
+from remit.host import Host, care
 from remit.owner import Caller, Verification
 from stages import contract
 from support import refused, sql, waiting_for
@@ -117,3 +118,23 @@ async def test_sqlite_is_one_machine_whatever_it_is_called(tmp_path):
     async with Host(path := str(tmp_path / "ledger.db"), create=True) as host:
         await (await host.start(building())).settled()
     assert sql(path, "SELECT machine FROM remit_runs") == [(None,)]
+
+
+async def test_copy_to_postgresql_pins_the_runs_that_have_used_the_files(empty_postgresql, tmp_path, monkeypatch):
+    monkeypatch.setenv("REMIT_MACHINE", "a")
+    later, parent = Workflow("later"), Workflow("parent")
+    later.signal("go")
+    later.node(lambda: 1, id="clone", local=True)
+    parent.node(lambda: 1, id="clone", local=True)
+    parent.map(later, id="each")(lambda: [1])
+    async with Host(file := tmp_path / "old.db", create=True) as host:
+        for wf in building(), later, parent, leaf(lambda: 1 / 0, "amid", local=True):
+            await (await host.start(wf, 1)).settled()
+    care.copy(empty_postgresql, file)
+    assert sql(empty_postgresql, "SELECT workflow, machine FROM remit_runs ORDER BY number") == [
+        ("build", "a"),
+        ("later", None),
+        ("parent", "a"),
+        ("later", "a"),
+        ("amid", "a"),
+    ]
