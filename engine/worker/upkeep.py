@@ -95,6 +95,7 @@ class Upkeep:
                     yield tx.locked(_stranded_here, digest, "machine", self._lease.machine)
                     yield tx.locked(_queued_elsewhere, digest, list(machines))
                     yield tx.locked(_parked_elsewhere, digest, list(machines)) if is_parked else []
+                    yield tx.locked(_stranded_elsewhere, digest, list(machines)) if stranded else []
             elif digest not in served:
                 yield tx.locked(_queued_except, digest, private) if queued else []
                 yield tx.locked(_parked_except, digest, private) if is_parked else []
@@ -148,6 +149,8 @@ class Upkeep:
 
     def _is_stranded(self, run: RunRow) -> bool:
         is_ready = run.status == "queued" or (run.ration is not None and run.worker is None)
+        if run.reason == "version" and run.machine:  # Once its code is held somewhere, only its machine is missing.
+            is_ready = self._workers.serve(replace(run, machine=None))
         is_foreign = run.digest not in self._held.held or run.machine not in (None, self._lease.machine)
         return is_ready and is_foreign and not self._workers.serve(run)
 
@@ -233,6 +236,12 @@ def _waiting_for(digest: Param, reason: Param) -> sa.ClauseElement:
 @Statement
 def _stranded_here(digest: Param, reason: Param, machine: Param) -> sa.ClauseElement:
     return _some(runs.c.digest == digest, _WAITING, runs.c.reason == reason, runs_on(machine))
+
+
+@Statement
+def _stranded_elsewhere(digest: Param, machines: Param) -> sa.ClauseElement:
+    elsewhere = runs.c.machine > "", ~among(runs.c.machine, machines)
+    return _some(runs.c.digest == digest, _WAITING, runs.c.reason == "version", *elsewhere)
 
 
 @Statement

@@ -138,3 +138,17 @@ async def test_copy_to_postgresql_pins_the_runs_that_have_used_the_files(empty_p
         ("later", "a"),
         ("amid", "a"),
     ]
+
+
+async def test_run_whose_code_is_back_on_another_machine_says_that_it_waits_for_its_own(on):
+    wf, newer = building(), building()
+    newer.node(lambda: 1, id="more")
+    async with on("a", wf) as first:
+        id = (await (await first.start(wf)).settled()).id
+    run = await (await on("b", newer)).run(id)
+    await run.signal("go")
+    await waiting_for(run, "version")
+    await on("b", wf)
+    await waiting_for(run, "machine")
+    await on("a", wf)
+    assert await run.result() == "a"
