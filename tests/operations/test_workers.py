@@ -65,3 +65,10 @@ def test_processes_end_with_a_supervisor_that_is_killed(bare_project):
 def test_what_would_stop_every_process_is_said_once(bare_project, options, status, code):
     bare_project.write("app.py", APP)
     assert bare_project.type(f"remit worker app.py {options}", status).stderr.count(code) == 1
+
+
+@pytest.mark.parametrize(
+    ("ledger", "status"), [("postgres//ann:hush@db/app", 2), ("~nobody-by-this-name/ledger.db", 1)]
+)
+def test_mistyped_ledger_is_refused_without_its_password(bare_project, ledger, status):
+    assert "hush" not in bare_project.type(f"remit workers --ledger {ledger}", status).stderr
