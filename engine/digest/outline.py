@@ -1,6 +1,8 @@
 """Index a module's syntax tree by the names that its top-level statements give values to."""
 
 import ast
+import contextlib
+import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
@@ -79,7 +81,10 @@ class Outline:
         if len(found) > 1:
             # Lambdas share a line. Outer ones are listed first, and also span the code of those inside them.
             best = max(reversed(found), key=lambda each: _instructions_within(each[1], code))
-            return best if _instructions_within(best[1], code) else None
+            if _instructions_within(best[1], code):
+                return best
+            # Python 3.12 gives no position to a lambda that only returns a constant.
+            return next((each for each in found if _compiles_to(each[1], code)), None)
         return found[0] if found else None
 
     @cached_property
@@ -182,6 +187,19 @@ def _is_main_guard(test: ast.expr) -> bool:
 
 def _is_for_type_checkers(node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and dotted(node.test)[-1:] == ("TYPE_CHECKING",)
+
+
+def _compiles_to(function: Function, code: CodeType) -> bool:
+    if not isinstance(function, ast.Lambda):
+        return False
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError):
+        *_, own = (each for each in compile(ast.Expression(function), "", "eval").co_consts if type(each) is CodeType)
+        return (own.co_code, repr(own.co_consts), own.co_varnames) == (
+            code.co_code,
+            repr(code.co_consts),
+            code.co_varnames,
+        )
+    return False
 
 
 def _instructions_within(function: Function, code: CodeType) -> int:
