@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 DONE, REFUSED, BAD_USAGE, WAITING = 0, 1, 2, 3
 
-_USAGE_CODES = {"E_INPUT", "E_DEFINITION", "E_TARGET"}
+_USAGE_CODES = {"E_INPUT", "E_DEFINITION", "E_TARGET", "E_CONFIG"}
 # Control characters, the marks that reorder text, and lone surrogates.
 _ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
