@@ -1,10 +1,36 @@
-"""Built-in workflows."""
+"""Built-in workflows, and their catalog."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..engine import Workflow
-from .summary import Sentence, Source, Summary, evidence_summary
+from ..engine.lazy import on_first_use
 
-BUILT_INS: tuple[Workflow[Any, Any], ...] = (evidence_summary,)
+if TYPE_CHECKING:
+    from .config import Config, Table
+    from .family import BuiltIn, Unavailable
+    from .listing import CatalogEntry, built_in, built_ins, catalog
+    from .summary import Sentence, Source, Summary, evidence_summary
 
-__all__ = ["BUILT_INS", "Sentence", "Source", "Summary", "evidence_summary"]
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "config": "Config Table",
+        "family": "BuiltIn Unavailable",
+        "listing": "CatalogEntry built_in built_ins catalog",
+        "summary": "Sentence Source Summary evidence_summary",
+    },
+)
+
+__all__ = [
+    "BuiltIn",
+    "CatalogEntry",
+    "Config",
+    "Sentence",
+    "Source",
+    "Summary",
+    "Table",
+    "Unavailable",
+    "built_in",
+    "built_ins",
+    "catalog",
+    "evidence_summary",
+]

@@ -29,19 +29,31 @@ def init(*, common: Common = COMMON) -> None:
 
 
 def workflows(target: Target | None = None, /, *, common: Common = COMMON) -> None:
-    """List a target's workflows, or the built-in ones, with their nodes and digests."""
+    """List a target's workflows with their nodes and digests, or the built-in ones with what each is for."""
     if target is None:
-        from ...workflows import BUILT_INS as found
-    else:
-        found = load(target, common.ledger).definitions.held.values()
-    entries = [_entry(workflow) for workflow in found]
+        return _catalog()
+    entries = [_entry(workflow) for workflow in load(target, common.ledger).definitions.held.values()]
     lines: list[str] = []
     for entry in entries:
         lines.append(f"{entry['id']}  version {entry['version']}  digest {entry['digest'][:12]}")
         lines += [f"    {entry['description']}"] if entry["description"] else []
         lines += [f"    input: {', '.join(fields)}"] if (fields := entry["input_schema"].get("properties")) else []
         lines.append(f"    nodes: {', '.join(node['id'] for node in entry['nodes'])}")
-    Terminal.current.answer(entries, *lines)
+    return Terminal.current.answer(entries, *lines)
+
+
+def _catalog() -> None:
+    from ...workflows import catalog
+
+    entries, lines = catalog(), list[str]()
+    for entry in entries:
+        required = entry.input_schema.get("required", ())
+        fields = [name if name in required else f"[{name}]" for name in entry.input_schema.get("properties", ())]
+        told = {"use when": entry.use_when, "not when": entry.avoid_when, "cost": entry.cost}
+        told |= {"input": ", ".join(fields), "replaced by": entry.replaced_by, "unavailable": entry.unavailable}
+        lines += [entry.id, f"    {entry.purpose}", *(f"    {name}: {text}" for name, text in told.items() if text)]
+    data = [(_entry(each.workflow) if each.workflow else {}) | each.model_dump(mode="json") for each in entries]
+    Terminal.current.answer(data, *lines)
 
 
 def check(target: Target, /, *, common: Common = COMMON) -> int:

@@ -16,14 +16,14 @@ from ...engine.redaction import summary
 from ..blocking import BlockingHost
 from ..host import Host
 
-_FORMS = "Give `app.py`, `package.module` or an id from `remit workflows`."
+_FORMS = "Give `app.py`, `package.module`, `remit.toml` or an id from `remit workflows`."
 
 
 def load(target: str, ledger: str | None) -> Host:
     """The target's own host if it has one, else a new one, holding the workflows that the target names."""
     place, name = re.fullmatch(r"((?:[A-Za-z]:[\\/])?[^:]*):?(.*)", target, re.DOTALL).groups()  # pyright: ignore
-    if not place.endswith(".py") and (built_in := _built_in(target, place)):
-        host, workflows, label = Host(), [built_in], built_in.id
+    if not place.endswith(".py") and (workflows := _built_ins(target, place, name)):
+        host, label = Host(), str(Path(place).absolute()) if place.endswith(".toml") else target
     else:
         module = _import(place)
         host, workflows = _choose(module, place, name)
@@ -55,12 +55,20 @@ def only_workflow(host: Host, target: str) -> Workflow:
     return first
 
 
-def _built_in(target: str, place: str) -> Workflow | None:
-    if Path(f"{place}.py").exists() or Path(place).is_dir():
-        return None
-    from ...workflows import BUILT_INS
+def _built_ins(target: str, place: str, name: str) -> list[Workflow]:
+    """One by its id, or all that a `remit.toml` sets up."""
+    from ...workflows.listing import built_in, built_ins, declared, lacks_model
 
-    return next((workflow for workflow in BUILT_INS if workflow.id == target), None)
+    if place.endswith(".toml"):
+        if found := [built_in(name, place)] if name else built_ins(place):
+            return found
+        raise RemitError("E_TARGET", f"{place} leaves no built-in to run.", "See `remit workflows`.")
+    if target not in declared() or Path(f"{place}.py").exists() or Path(place, "__init__.py").exists():
+        return []
+    workflow = built_in(target)
+    if obstacle := lacks_model(target):
+        raise obstacle
+    return [workflow]
 
 
 def _choose(module: ModuleType, place: str, name: str) -> tuple[Host, list[Workflow]]:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from remit.engine import RunFailed, Workflow
 from remit.host import BlockingHost, Host
-from remit.workflows import BUILT_INS, Source, Summary, evidence_summary
+from remit.workflows import Source, Summary, built_in, evidence_summary
 from remit.workflows.sentences import sentence_spans
 from remit.workflows.summary import TEXT_BYTES_MAX, verify
 
@@ -77,7 +77,7 @@ async def summarise(ledger):
 
 
 def test_it_is_a_described_built_in():
-    assert evidence_summary in BUILT_INS
+    assert built_in("evidence-summary") is evidence_summary
     assert evidence_summary.id == "evidence-summary"
     assert evidence_summary.description
 
