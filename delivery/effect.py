@@ -30,6 +30,8 @@ class Effect(View):
     """The action of an earlier generation that this one may repeat."""
     approved_by: str | None = None
     sends: int = 0
+    revision: int = 0
+    """It rises each time that the effect asks or is sent. A decision that names an older one is refused."""
     error: RunError | None = None
     created_at: datetime
     expires_at: datetime | None = None

@@ -59,8 +59,8 @@ class Effects:
         keeper = await self._keeper()
         return await keeper.site.ledger.read(lambda at: store.views(at, [store.find(at, id)], keeper.port_of)[0])
 
-    async def approve(self, id: str, **audit: Unpack[Audit]) -> Effect:
-        """Let exactly this request be sent to exactly this target."""
+    async def approve(self, id: str, *, revision: int | None = None, **audit: Unpack[Audit]) -> Effect:
+        """Let exactly this request be sent to exactly this target. `revision` is that of the effect as it was read."""
 
         def approve(course: Course, by: str) -> None:
             effect = _require(course, "approved", "asking")
@@ -70,11 +70,11 @@ class Effects:
             course.emit("approved", by=by)
             wake(course.draft, "approval")
 
-        return await self._command(id, ["approve"], approve, audit)
+        return await self._command(id, ["approve"], approve, audit, revision)
 
-    async def deny(self, id: str, *, reason: str = "", **audit: Unpack[Audit]) -> Effect:
+    async def deny(self, id: str, *, reason: str = "", revision: int | None = None, **audit: Unpack[Audit]) -> Effect:
         """Refuse a request for approval. Its node fails with `E_DENIED`."""
-        return await self._command(id, ["deny", storable(reason)], _stop("denied", reason, "asking"), audit)
+        return await self._command(id, ["deny", storable(reason)], _stop("denied", reason, "asking"), audit, revision)
 
     async def revoke(self, id: str, *, reason: str = "", **audit: Unpack[Audit]) -> Effect:
         """Stop an effect that has been approved or allowed, and not sent. Its node fails with `E_DENIED`."""
@@ -104,7 +104,9 @@ class Effects:
             await keeper.look(look)
         return await self.get(found.id)
 
-    async def resolve(self, id: str, receipt: Any, *, reason: str = "", **audit: Unpack[Audit]) -> Effect:
+    async def resolve(
+        self, id: str, receipt: Any, *, reason: str = "", revision: int | None = None, **audit: Unpack[Audit]
+    ) -> Effect:
         """Say what became of an unknown outcome: its receipt, `NotApplied()` to send it again, or a `Failure`."""
         note = {"reason": storable(reason) or None}
         if isinstance(receipt, NotApplied) and receipt.rest is not None:
@@ -125,7 +127,7 @@ class Effects:
             return None
 
         said = encoded.ref if encoded else storable(repr(receipt))
-        return await self._command(id, ["resolve", said], resolve, audit)
+        return await self._command(id, ["resolve", said], resolve, audit, revision)
 
     async def fence(self, adapters: str = "*", *, reason: str = "", **audit: Unpack[Audit]) -> Fence:
         """Send nothing more through the adapters with this name, in which `*` matches anything."""
@@ -158,16 +160,24 @@ class Effects:
         return checked(what, port.receipt, value) if port else checked_by_schema(what, schema, value)
 
     async def _command(
-        self, id: str, content: builtins.list[object], change: Callable[[Course, str], Outcome | None], audit: Audit
+        self,
+        id: str,
+        content: builtins.list[object],
+        change: Callable[[Course, str], Outcome | None],
+        audit: Audit,
+        revision: int | None = None,
     ) -> Effect:
         keeper, by = await self._keeper(), actor(audit)
         found = await keeper.site.ledger.read(lambda snapshot: store.find(snapshot, id))
 
         def apply(tx: Transaction) -> Effect:
             course = self._course(keeper, tx, found)
+            if revision not in (None, course.effect.revision):
+                message = f"Effect {found.id} has asked anew, or has been sent, since revision {revision}."
+                raise RemitError("E_STALE", message, f"Read it again: remit effects {found.id}")
             keeper.move(course, change(course, by))
             keeper.site.definitions.save(tx, course.draft)
-            return store.views(tx, [course.effect], lambda _: None)[0]
+            return store.views(tx, [course.effect])[0]
 
         answer = await keeper.site.ledger.write(once(audit, [*content, found.id], Effect, apply), [found.run])
         return store.typed(answer, keeper.port_of(found))
@@ -179,6 +189,11 @@ class Effects:
             held.save(tx, draft)
             draft = held.current(tx, found.run)
         return keeper.course(tx, draft, found.id)
+
+
+def given_up(reason: str) -> Failure:
+    """For `resolve`, from someone who has found that the action failed."""
+    return Failure("E_RESOLVED_FAILED", reason or "A person found that it had failed.")
 
 
 def _stop(verb: str, reason: str, *states: State) -> Callable[[Course, str], Outcome]:

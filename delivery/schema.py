@@ -186,6 +186,10 @@ class EffectRow:
         return self.held_run or 0, self.held_generation or 0
 
     @property
+    def revision(self) -> int:
+        return self.asks + self.sends
+
+    @property
     def unsettled(self) -> bool:
         return self.state in ("dispatched", "unknown")
 

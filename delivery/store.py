@@ -38,7 +38,11 @@ def put(tx: Transaction, effect: EffectRow) -> None:
 
 
 def load(snapshot: Snapshot, id: str) -> EffectRow:
-    return EffectRow(*snapshot.rows(_by_ids, [id])[0])
+    return by_ids(snapshot, [id])[0]
+
+
+def by_ids(snapshot: Snapshot, ids: list[str]) -> list[EffectRow]:
+    return [EffectRow(*row) for row in snapshot.rows(_by_ids, ids)] if ids else []
 
 
 def find(snapshot: Snapshot, id: str) -> EffectRow:
@@ -69,9 +73,11 @@ def page(snapshot: Snapshot, filters: dict[str, object], before: int, limit: int
     return [(number, EffectRow(*row)) for number, *row in rows]
 
 
-def views(snapshot: Snapshot, rows: Sequence[EffectRow], port_of: Callable[[EffectRow], Port | None]) -> list[Effect]:
-    wanted = [row.earlier for row in rows if row.earlier]
-    earlier = {row[0]: EffectRow(*row) for row in snapshot.rows(_by_ids, wanted)} if wanted else {}
+def views(
+    snapshot: Snapshot, rows: Sequence[EffectRow], port_of: Callable[[EffectRow], Port | None] = lambda _: None
+) -> list[Effect]:
+    """Without `port_of`, requests and receipts are JSON, as they are stored."""
+    earlier = {each.id: each for each in by_ids(snapshot, [row.earlier for row in rows if row.earlier])}
     bodies = snapshot.bodies({ref for row in (*rows, *earlier.values()) for ref in (row.request, row.receipt) if ref})
 
     def view(row: EffectRow, beside: EffectRow | None) -> Effect:
@@ -81,7 +87,7 @@ def views(snapshot: Snapshot, rows: Sequence[EffectRow], port_of: Callable[[Effe
         plain = as_effect(row, request=request, receipt=receipt, earlier=beside and view(beside, None))
         return typed(plain, port_of(row))
 
-    return [view(row, earlier.get(row.earlier)) for row in rows]
+    return [view(row, earlier.get(row.earlier or "")) for row in rows]
 
 
 def typed(effect: Effect, port: Port | None) -> Effect:
@@ -116,6 +122,7 @@ def as_effect(row: EffectRow, *, request: Any, receipt: Any = None, earlier: Eff
         earlier=earlier,
         approved_by=row.approved_by,
         sends=row.sends,
+        revision=row.revision,
         error=problem and RunError(code=problem.code, message=problem.message, traceback=problem.traceback),
         created_at=moment(row.created_ms),
         expires_at=moment(row.expires_ms) if row.expires_ms else None,

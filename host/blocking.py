@@ -15,6 +15,7 @@ from .blocking_board import BlockingBoard
 from .blocking_task import BlockingTask
 from .host import Host, as_list
 from .loop import Loop, blocking
+from .tokens import Tokens
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -83,10 +84,22 @@ class BlockingRun(Generic[Out]):
         return self._loop, self._run
 
 
-class BlockingEffects:
+class _Part:
     def __init__(self, parts: Callable[[], tuple[Loop, Host]]) -> None:
         self._host_parts = parts
 
+
+class BlockingTokens(_Part):
+    create = blocking(Tokens.create)
+    list = blocking(Tokens.list)
+    revoke = blocking(Tokens.revoke)
+
+    def _parts(self) -> tuple[Loop, Tokens]:
+        loop, host = self._host_parts()
+        return loop, host.tokens
+
+
+class BlockingEffects(_Part):
     list = blocking(Effects.list)
     get = blocking(Effects.get)
     approve = blocking(Effects.approve)
@@ -110,6 +123,7 @@ class BlockingHost(Registry):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.host = Host(*args, **kwargs)
         self.effects = BlockingEffects(self._parts)
+        self.tokens = BlockingTokens(self._parts)
         self._loop: Loop | None = None
         self._lock = threading.Lock()
 

@@ -18,6 +18,7 @@ from ..engine.artifacts import parse
 from ..engine.definition.target import target_of
 from ..engine.digest import Registry
 from ..engine.errors import bad_definition, bad_input
+from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
 from ..engine.ledger.records import RunRow
 from ..engine.limits import CONCURRENCY_MAX, ITEMS_MAX, checked_int, checked_seconds
@@ -33,6 +34,7 @@ from ..engine.worker.models import Models, checked_model
 from ..owner.tasks.dossier import RULES
 from . import sigterm
 from .assembly import Assembly, Settings
+from .tokens import Tokens
 
 # The board and tasks are imported by the methods that use them, so that a program with only plain runs starts sooner.
 if TYPE_CHECKING:
@@ -96,6 +98,7 @@ class Host(Registry):
             self.definitions.hold(workflow)
         self.opened: Assembly | None = None
         self.effects = Effects(self._keeper)
+        self.tokens = Tokens(self.ledger)
         self._entered = False
         self._opening = asyncio.Lock()
 
@@ -204,26 +207,27 @@ class Host(Registry):
         status: str | None = None,
         reason: str | None = None,
         parent: Run[Any] | str | None = None,
+        search: str | None = None,
         limit: int = 100,
         cursor: str | None = None,
     ) -> Page[RunState]:
-        """Newest first. Values over 16 KiB are left out; `run.state()` has them."""
-        filters = {"workflow": _id_of(workflow), "status": status, "reason": reason}
+        """Newest first. `search` is the start of an id or a key. Values over 16 KiB are left out."""
+        filters = {"workflow": _id_of(workflow), "status": status, "reason": reason, "search": search}
         filters["parent"] = getattr(parent, "id", parent)  # pyright: ignore[reportArgumentType]
-        ledger = (await self.assembly()).ledger
+        ledger = await self.ledger()
         return await ledger.read(lambda snapshot: list_runs(snapshot, self.definitions, filters, limit, cursor))
 
     async def schedules(self) -> list[ScheduleState]:
         """Every schedule that a worker of this ledger has held."""
         from ..engine.runs.schedules import list_schedules
 
-        return await (await self.assembly()).ledger.read(list_schedules)
+        return await (await self.ledger()).read(list_schedules)
 
     async def workers(self) -> list[WorkerState]:
         """The ledger's workers, with those that have gone and that no other has cleared away yet."""
         from ..engine.runs.maintenance import list_workers
 
-        return await (await self.assembly()).ledger.read(partial(list_workers, held=self.definitions))
+        return await (await self.ledger()).read(partial(list_workers, held=self.definitions))
 
     async def maintenance(
         self, step: Literal["drain", "seal", "resume"] | None = None, *, timeout: float = 60, by: str | None = None
@@ -235,7 +239,7 @@ class Host(Registry):
         """
         from ..engine.runs.maintenance import take_step
 
-        ledger = (await self.assembly()).ledger
+        ledger = await self.ledger()
         seconds = checked_seconds("`timeout`", timeout, 0)
         return await take_step(ledger, self.definitions, step, seconds, actor({"by": by}))
 
@@ -286,7 +290,7 @@ class Host(Registry):
         """Owned tasks, newest first. Values over 16 KiB are left out."""
         from ..owner.tasks.opening import list_owned
 
-        ledger = (await self.assembly()).ledger
+        ledger = await self.ledger()
         return await ledger.read(lambda snapshot: list_owned(snapshot, self.definitions, closed, limit, cursor))
 
     def board(self, caller: Caller) -> Board:
@@ -303,14 +307,14 @@ class Host(Registry):
 
     async def artifact(self, ref: str) -> Any:
         """The JSON value with this reference or unique prefix."""
-        ledger = (await self.assembly()).ledger
+        ledger = await self.ledger()
         return parse((await ledger.read(lambda snapshot: find_artifact(snapshot, ref))).body)
 
     async def check(self) -> Check:
         """Which definitions unfinished runs and tasks of this host's workflows need, and whether it holds them."""
         from ..owner.tasks.opening import bound_tasks
 
-        held, ledger = self.definitions, (await self.assembly()).ledger
+        held, ledger = self.definitions, await self.ledger()
         return await ledger.read(lambda snapshot: check(snapshot, held, bound_tasks(snapshot, held)))
 
     async def work(self, *, until_idle: bool = False) -> None:
@@ -334,6 +338,9 @@ class Host(Registry):
                     self.opened = await Assembly.open(self.settings, self.definitions, starting_work=starting_work)
                     await self.opened.begin_work()
         return self.opened
+
+    async def ledger(self, *, starting_work: bool = False) -> Ledger:
+        return (await self.assembly(starting_work=starting_work)).ledger
 
     async def _keeper(self) -> Keeper:
         return (await self.assembly()).keeper

@@ -1,5 +1,6 @@
-"""Serve one caller's board to an MCP client, over standard input and output."""
+"""Serve one caller's board to an MCP client."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -13,6 +14,8 @@ from ..owner import Board, Caller
 from .cli.terminal import refusal
 from .mcp_tools import TOOLS, call_tool, description_of, schema_of
 
+_VERSION = version("remit")
+_AS_READER = "You only read it."
 _AS_LEAD = (
     "You lead: open tasks, read the evidence of each that is submitted, and accept or reject it. Watch `late_blockers`."
 )
@@ -24,7 +27,36 @@ _AS_WORKER = (
 
 async def serve(board: Board) -> None:
     """Until the client closes standard input."""
-    tools = [
+    server = server_for(board)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def server_for(board: Board, *, read_only: bool = False) -> Server[Any]:
+    offered = [tool for tool in _tools() if TOOLS[tool.name].read_only or not read_only]
+
+    async def list_tools(_context: Any, _page: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=offered)
+
+    async def answer(_context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if call.name in TOOLS and all(tool.name != call.name for tool in offered):
+                raise RemitError("E_FORBIDDEN", "This token only reads the board.", "Ask for a `worker`'s token.")
+            said = {"ok": True} | await call_tool(board, call.name, call.arguments or {})
+        except RemitError as error:
+            said = refusal(error.code, error.message, error.hint)
+        text = types.TextContent(type="text", text=msgspec.json.encode(said).decode())
+        return types.CallToolResult(content=[text], is_error=not said["ok"])
+
+    instructions = _instructions(
+        board.caller, _AS_READER if read_only else _AS_LEAD if board.caller.lead else _AS_WORKER
+    )
+    return Server("remit", version=_VERSION, instructions=instructions, on_list_tools=list_tools, on_call_tool=answer)
+
+
+@cache
+def _tools() -> list[types.Tool]:
+    return [
         types.Tool(
             name=name,
             description=description_of(tool),
@@ -34,28 +66,6 @@ async def serve(board: Board) -> None:
         for name, tool in TOOLS.items()
     ]
 
-    async def list_tools(_context: Any, _page: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=tools)
 
-    async def answer(_context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            said = {"ok": True} | await call_tool(board, call.name, call.arguments or {})
-        except RemitError as error:
-            said = refusal(error.code, error.message, error.hint)
-        text = types.TextContent(type="text", text=msgspec.json.encode(said).decode())
-        return types.CallToolResult(content=[text], is_error=not said["ok"])
-
-    server = Server(
-        "remit",
-        version=version("remit"),
-        instructions=_instructions(board.caller),
-        on_list_tools=list_tools,
-        on_call_tool=answer,
-    )
-    async with stdio_server() as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
-
-
-def _instructions(caller: Caller) -> str:
-    role = _AS_LEAD if caller.lead else _AS_WORKER
+def _instructions(caller: Caller, role: str) -> str:
     return f"A task board that a team shares, in scope {caller.scope!r}. Your id is {caller.id!r}. {role}"

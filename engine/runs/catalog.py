@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from ..artifacts import Artifact
 from ..errors import RemitError, bad_input
 from ..ledger.records import RunRow, Status
-from ..ledger.schema import artifacts, runs
+from ..ledger.schema import artifacts, definitions, runs
 from ..ledger.snapshot import Snapshot
-from ..ledger.sql import Param, Statement
+from ..ledger.sql import Param, Statement, among
 from ..limits import PAGE_MAX, checked_int, checked_label
 from ..outcomes import Reason
 from .definitions import Definitions
@@ -20,6 +20,7 @@ from .state import Page, RunState
 from .viewer import Viewer
 
 _NUMBER_MAX = 2**63 - 1
+FOUND_MAX = 200
 
 
 def cursor_number(cursor: str | None) -> int:
@@ -59,6 +60,8 @@ def list_runs(
             raise bad_input(f"No run has the {name} {given[name]!r}.", f"Give one of {', '.join(known)}.")
     if "parent" in given:
         given["parent"] = find_run(snapshot, str(given["parent"]), None, None).number
+    if "search" in given:
+        given["number"] = _searched(snapshot, str(given.pop("search")))
     if "reason" in given:
         given.setdefault("status", "waiting")
     before = cursor_number(cursor)
@@ -67,6 +70,14 @@ def list_runs(
     )
     states = Viewer(snapshot, held, brief=True).states(found[:limit])
     return Page(states, str(found[limit - 1].number) if len(found) > limit else None)
+
+
+def _searched(snapshot: Snapshot, text: str) -> list[int]:
+    """The first few runs whose id begins so, and of each workflow those whose key does."""
+    numbers = snapshot.column(_ids_from, *prefix_bounds(text.lower()))
+    for workflow in snapshot.column(workflow_ids):
+        numbers += [number for number, key in snapshot.rows(_keys_from, workflow, text) if key.startswith(text)]
+    return numbers
 
 
 def only_match(found: list[Any], what: str, names: list[str], hint: str) -> Any:
@@ -97,10 +108,11 @@ def _shows(reason: Param) -> sa.ColumnElement[bool]:
 def _listing(columns: tuple[str, ...], rare_status: bool) -> Statement:
     def build(before: Param, limit: Param, *values: Param) -> sa.ClauseElement:
         # Concatenating hides an index that holds a whole history from the planner.
-        hidden = set(columns) - {"parent"} if "parent" in columns else {"workflow"} if rare_status else set[str]()
-        sides = [runs.c[name] + "" if name in hidden else runs.c[name] for name in columns]
+        narrow = next((name for name in ("number", "parent") if name in columns), None)
+        hidden = set(columns) - {narrow} if narrow else {"workflow"} if rare_status else set[str]()
+        sides = [runs.c[name] + (0 if name == "parent" else "") if name in hidden else runs.c[name] for name in columns]
         matching = [
-            _shows(value) if name == "reason" else side == value
+            _shows(value) if name == "reason" else among(side, value) if name == "number" else side == value
             for name, side, value in zip(columns, sides, values, strict=True)
         ]
         return sa.select(runs).where(runs.c.number < before, *matching).order_by(runs.c.number.desc()).limit(limit)
@@ -111,6 +123,22 @@ def _listing(columns: tuple[str, ...], rare_status: bool) -> Statement:
 @Statement
 def _by_prefix(least: Param, most: Param) -> sa.ClauseElement:
     return sa.select(runs).where(prefixed(runs.c.id, least, most)).limit(3)
+
+
+@Statement
+def _ids_from(least: Param, most: Param) -> sa.ClauseElement:
+    return sa.select(runs.c.number).where(prefixed(runs.c.id, least, most)).order_by(runs.c.id).limit(FOUND_MAX)
+
+
+@Statement
+def _keys_from(workflow: Param, least: Param) -> sa.ClauseElement:
+    chosen = sa.select(runs.c.number, runs.c.key).where(runs.c.workflow == workflow, runs.c.key >= least)
+    return chosen.order_by(runs.c.key).limit(FOUND_MAX)
+
+
+@Statement
+def workflow_ids() -> sa.ClauseElement:
+    return sa.select(definitions.c.workflow).distinct()
 
 
 @Statement

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any, Generic, Unpack, overload
 
-import sqlalchemy as sa
 from typing_extensions import TypeVar
 
 from ..artifacts import parse
@@ -17,12 +16,10 @@ from ..definition.workflow import Workflow
 from ..errors import RemitError, bad_input
 from ..ledger.ledger import Ledger
 from ..ledger.records import RunRow
-from ..ledger.schema import events
 from ..ledger.snapshot import Snapshot
-from ..ledger.sql import Param, Statement
 from ..ledger.transaction import Transaction
 from ..ledger.watchers import Watch
-from ..limits import PAGE_MAX, checked_label
+from ..limits import checked_label
 from ..log import logger
 from . import attending, commands, signals
 from .audit import Audit, actor, once
@@ -33,12 +30,13 @@ from .draft import Draft
 from .families import end_leftovers
 from .fork import fork
 from .given import checked, checked_by_schema
+from .history import Stretch, run_events
 from .keys import Pruned
 from .kin import require_free, require_unawaited
 from .pinning import unpin
 from .state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
-from .viewer import Viewer, moment
+from .viewer import Viewer
 
 Out = TypeVar("Out", default=Any)
 T = TypeVar("T")
@@ -118,24 +116,15 @@ class Run(Generic[Out]):
 
     async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[Event]:
         """Past events, then live ones until the run ends. `after` is the `seq` of the last one seen."""
+
+        def look(snapshot: Snapshot) -> tuple[RunRow, Stretch[Event]]:
+            return (run := snapshot.run(self.number)), run_events(snapshot, run, after)
+
         while True:
-            run, rows = await self._ledger.read(
-                lambda snapshot, after=after: (snapshot.run(self.number), snapshot.rows(_events, self.number, after))
-            )
-            for seq, _, at_ms, kind, generation, node, attempt, data, _ in rows:
-                after = seq
-                if node != RESULT or kind not in ("node.started", "node.succeeded"):
-                    yield Event(
-                        seq=seq,
-                        run_id=self.id,
-                        at=moment(at_ms),
-                        kind=kind,
-                        generation=generation,
-                        node=node,
-                        attempt=attempt,
-                        data=parse(data or "{}"),
-                    )
-            if len(rows) < PAGE_MAX:
+            run, (found, after, has_more) = await self._ledger.read(look)
+            for event in found:
+                yield event
+            if not has_more:
                 if run.ended_ms is not None or not follow:
                     return
                 await self._wait(lambda now, seen=run.revision: now.revision > seen)
@@ -324,9 +313,3 @@ def _is_worth_telling(run: RunRow) -> bool:
 
 def is_at_rest(run: RunRow) -> bool:
     return run.status == "paused" or run.for_person or run.ended_ms is not None
-
-
-@Statement
-def _events(run: Param, after: Param) -> sa.ClauseElement:
-    # A run's events are written under its row's lock, so on PostgreSQL too they commit in the order of `seq`.
-    return sa.select(events).where(events.c.run == run, events.c.seq > after).order_by(events.c.seq).limit(PAGE_MAX)

@@ -19,6 +19,7 @@ from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement
 from ...engine.runs.audit import actor
 from ...engine.runs.viewer import moment
+from ..tokens import tokens
 from .access import Place, connected, creating, format_of, is_damage, opened, reading, require_no_workers, writing
 from .backups import count_runs, file_location
 from .fencing import BY_BACKUP, BY_COPY, BY_LEAVING, BY_RESTORE, CAUTION, fence_all, fence_as_restored, standing_fence
@@ -47,6 +48,7 @@ def restore(file: Place, ledger: Place | None = None, *, caution: timedelta = CA
         make_ready(target)
         with reading(source) as snapshot:
             transfer(snapshot, target)
+        target.query(f"DELETE FROM {tokens.name}")  # Any of them may have been revoked since the backup.
         stood, taken = standing_fence(target), ""
         if stood and stood.raised_by == BY_BACKUP:
             taken = f" taken at {moment(stood.raised_ms):%Y-%m-%dT%H:%M:%SZ}"

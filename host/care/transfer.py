@@ -10,12 +10,13 @@ from ...engine.ledger import schema
 from ...engine.ledger.database import Database
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import insert
+from ..tokens import tokens
 from .access import require_no_workers
 from .tables import TABLES, body_pages, names, pages
 
 OF_WORKERS = (schema.workers, schema.maintenance)
 """These are about one ledger's processes, and mean nothing in another."""
-_BOOKKEEPING = (*OF_WORKERS, schema.formats, schema.definitions, schema.schedules, schema.rates)
+_BOOKKEEPING = (*OF_WORKERS, schema.formats, schema.definitions, schema.schedules, schema.rates, tokens)
 """What a ledger gains from a worker that has had no work."""
 
 
@@ -36,7 +37,7 @@ def make_ready(target: Database) -> None:
 
 
 def transfer(source: Snapshot, target: Database) -> None:
-    for table in schema.formats, schema.workers:
+    for table in schema.formats, schema.workers, tokens:
         target.query(f"DELETE FROM {table.name}")
     for table in (each for each in TABLES if each not in OF_WORKERS):
         merges = table in _BOOKKEEPING and len(table.primary_key)

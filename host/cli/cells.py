@@ -6,7 +6,7 @@ from typing import Any
 
 from ...engine import RemitError
 from ...engine.errors import bad_input
-from .options import parse_json
+from ..json_text import parse_json
 
 Schema = dict[str, Any]
 

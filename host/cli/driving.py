@@ -124,7 +124,7 @@ class Foreground:
         if not (allowed or (ask and await _asked(effect_detail(effect), "Approve"))):
             return False
         try:
-            await self.host.effects.approve(effect.id)
+            await self.host.effects.approve(effect.id, revision=effect.revision)
         except RemitError as error:  # Decided by another, or expired, meanwhile.
             Terminal.current.note(error.message)
         return True

@@ -14,8 +14,8 @@ def effect_detail(effect: Effect) -> list[str]:
     facts = {
         "Run": f"{effect.run_id} of {effect.workflow}, node {effect.node}, generation {effect.generation}",
         "Target": one_line(effect.target),
-        "Request": _exact(effect.request),
-        "Receipt": _exact(effect.receipt) if effect.state == "applied" else "",
+        "Request": exact(effect.request),
+        "Receipt": exact(effect.receipt) if effect.state == "applied" else "",
         "Key": effect.key,
         "Asks": one_line(effect.reason or ""),
         "Expires": local(effect.expires_at) if effect.expires_at and not effect.settled_at else "",
@@ -24,7 +24,7 @@ def effect_detail(effect: Effect) -> list[str]:
     }
     if earlier := effect.earlier:
         facts["Earlier"] = f"effect {earlier.id} ({earlier.adapter}) was applied to {one_line(earlier.target) or '-'}"
-        facts |= {" request": _exact(earlier.request), " receipt": _exact(earlier.receipt)}
+        facts |= {" request": exact(earlier.request), " receipt": exact(earlier.receipt)}
     lines = [f"  {name:<10}{text}".replace("\n", "\n" + " " * 12) for name, text in facts.items() if text]
     return [f"Effect {effect.id} ({effect.adapter}) is {effect.state}", *lines]
 
@@ -37,7 +37,7 @@ def effect_listing(effects: Sequence[Effect]) -> list[str]:
     return [*columns([("EFFECT", "ADAPTER", "STATE", "RUN", "MADE", "REQUEST"), *rows]), *waiting]
 
 
-def _exact(value: object) -> str:
+def exact(value: object) -> str:
     """JSON with the characters that take no room on a screen spelt out."""
     value = parse(canonical(parse(as_json(value))))  # As it is stored, whether or not the adapter's types are at hand.
     text = as_json(value)

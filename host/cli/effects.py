@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from ...delivery import Effect, Effects, Fence, NotApplied
-from ...engine import Failure
+from ...delivery.effects import given_up
 from ...engine.errors import bad_input
 from ..host import Host
 from .effect_lines import effect_detail, effect_listing
@@ -110,8 +110,7 @@ def resolve(
             f"Find out what became of the key {found.key}, then give one verdict.",
             "--receipt JSON if it was applied; --not-applied to send it again; --failed to give it up.",
         )
-    refusal = Failure("E_RESOLVED_FAILED", reason or "A person found that it had failed.")
-    verdict = NotApplied() if not_applied else refusal if receipt is None else read_input(receipt, "receipt")
+    verdict = NotApplied() if not_applied else given_up(reason) if receipt is None else read_input(receipt, "receipt")
     _decide(common, lambda effects: effects.resolve(effect, verdict, reason=reason, **common.audit))
 
 

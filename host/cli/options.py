@@ -1,9 +1,7 @@
 """The options that several commands share."""
 
 import asyncio
-import json
 import sys
-from collections import Counter
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +12,11 @@ from cyclopts import Parameter
 from ...engine import Page, Run
 from ...engine.artifacts import canonical
 from ...engine.errors import bad_input
-from ...engine.limits import PAGE_MAX, VALUE_BYTES_MAX, VALUE_LEVELS_MAX, checked_int
-from ...engine.readback import find_unstorable
+from ...engine.limits import PAGE_MAX, VALUE_BYTES_MAX, checked_int
 from ...engine.runs.audit import Audit
 from ...engine.runs.given import JsonText
 from ..host import Host
+from ..json_text import parse_json
 from .terminal import Terminal
 
 T = TypeVar("T")
@@ -94,25 +92,6 @@ def read_input(given: str, name: str = "input", example: str = '{"name": "value"
     return JsonText(canonical(parse_json(where, text, hint)))
 
 
-def parse_json(where: str, text: str | bytes, hint: str, *, lines: bool = True) -> Any:
-    """A value that can be stored. Without `lines`, the text is one line or cell of what `where` names."""
-    try:
-        value = json.loads(text, object_pairs_hook=_without_repeats)
-        if unfit := find_unstorable(value):
-            raise bad_input(f"{where} is refused: {unfit}.", hint)
-        return value
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}" if lines else f"character {error.pos + 1}"
-        problem = f"{error.msg} at {place}" if error.doc.strip() else "it is empty"
-    except UnicodeDecodeError as error:
-        problem, hint = f"byte {error.start:,} is not UTF-8", "Save it as UTF-8."
-    except RecursionError:
-        problem = f"it is nested more than {VALUE_LEVELS_MAX} levels deep"
-    except ValueError as error:
-        problem = str(error)
-    raise bad_input(f"{where} is not valid JSON: {problem}.", hint)
-
-
 def read_answer(given: str) -> JsonText | str:
     """Text as it is typed, unless it is a JSON object or `@FILE`."""
     return read_input(given) if given.lstrip().startswith(("{", "@")) else given
@@ -130,9 +109,3 @@ def read_file(path: str) -> tuple[str, bytes]:
         message = f"{where} is too large: a file is at most 128 MiB, and a value 16 MiB."
         raise bad_input(message, "Pass a path, and read it in a node.")
     return where, data
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.80} occurs twice")
-    return found

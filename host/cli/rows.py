@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from ...engine.errors import bad_input
 from ...engine.limits import ITEMS_MAX, VALUE_BYTES_MAX
+from ..json_text import parse_json
 from .cells import Columns, Shape
-from .options import parse_json, read_file
+from .options import read_file
 
 T = TypeVar("T")
 Format = Literal["jsonl", "csv"]

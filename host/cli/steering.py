@@ -6,7 +6,8 @@ from cyclopts import Parameter
 
 from ...engine import Run, RunState
 from ...engine.errors import bad_input
-from .bulk import NO_FILTERS, Command, Filters, Verb, command_all
+from ..bulk import Command, Verb
+from .bulk import NO_FILTERS, Filters, command_all
 from .lines import standing
 from .options import AUDITED, COMMON, INPUT, Audited, Common, RunId, read_answer, read_input
 from .terminal import DONE, Terminal

@@ -12,7 +12,6 @@ from ...engine.errors import bad_input
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.transaction import Transaction
 from ...engine.ledger.watchers import Watch
-from ...engine.limits import PAGE_MAX
 from ...engine.log import logger
 from ...engine.runs.audit import Audit, actor, once
 from ...engine.runs.definitions import newest_definition
@@ -26,7 +25,7 @@ from .dispatcher import Dispatcher
 from .dossier import OwnedRow, owned_row
 from .opening import checked_items, definitions_in
 from .state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
-from .viewer import TaskViewer, events_after, task_event
+from .viewer import TaskViewer, task_events
 
 StageName = Workflow[Any, Any] | Stage | StageState | str | int
 
@@ -79,13 +78,12 @@ class Task:
     async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[TaskEvent]:
         """Past events, then live ones until the task is closed."""
         while True:
-            row, found = await self._ledger.read(
-                lambda at, after=after: (self._row(at), at.rows(events_after, self.id, after))
+            row, (found, after, has_more) = await self._ledger.read(
+                lambda at, after=after: (self._row(at), task_events(at, self.id, after))
             )
-            for event in map(task_event, found):
-                after = event.seq
+            for event in found:
                 yield event
-            if len(found) < PAGE_MAX:
+            if not has_more:
                 if row.closed or not follow:
                     return
                 await self._wait(lambda now, seen=row.revision: now.revision > seen)

@@ -13,6 +13,7 @@ from ...engine.ledger.sql import Param, Statement
 from ...engine.limits import PAGE_MAX
 from ...engine.outcomes import Problem
 from ...engine.runs.definitions import Definitions
+from ...engine.runs.history import Stretch
 from ...engine.runs.viewer import Viewer, moment
 from . import minutes
 from .dossier import Dossier, OwnedRow, Proof, StageRecord
@@ -55,7 +56,7 @@ class TaskViewer:
         )
 
     def view(self) -> TaskView:
-        latest = [task_event(row) for row in reversed(self._snapshot.rows(_latest_events, self._row.number))]
+        latest = [_event(row) for row in reversed(self._snapshot.rows(_latest_events, self._row.number))]
         dossier = self._dossier
         return TaskView(**self._common(), events=latest, workflows=dossier.permitted, suggestion=suggest(dossier))
 
@@ -155,7 +156,12 @@ def _evidence(stage: StageRecord, proof: Proof) -> Evidence:
     return Evidence(fact=proof.fact, stage=stage.name, node=proof.node, ref=proof.ref)
 
 
-def task_event(row: Any) -> TaskEvent:
+def task_events(snapshot: Snapshot, task: int, after: int, limit: int = PAGE_MAX) -> Stretch[TaskEvent]:
+    found = [_event(row) for row in snapshot.rows(_events_after, task, after, limit)]
+    return Stretch(found, found[-1].seq if found else after, len(found) == limit)
+
+
+def _event(row: Any) -> TaskEvent:
     seq, task, at_ms, kind, data = row
     return TaskEvent(seq=seq, task_id=task, at=moment(at_ms), kind=kind, data=parse(data))
 
@@ -169,5 +175,5 @@ def _latest_events(task: Param) -> sa.ClauseElement:
 
 
 @Statement
-def events_after(task: Param, after: Param) -> sa.ClauseElement:
-    return sa.select(*_EVENT).where(events.c.task == task, events.c.seq > after).order_by(events.c.seq).limit(PAGE_MAX)
+def _events_after(task: Param, after: Param, limit: Param) -> sa.ClauseElement:
+    return sa.select(*_EVENT).where(events.c.task == task, events.c.seq > after).order_by(events.c.seq).limit(limit)

@@ -186,7 +186,7 @@ def test_blocking_twins_leave_out_no_call():
 
     assert calls(remit.engine.Run) == calls(remit.host.BlockingRun)
     assert calls(remit.delivery.Effects) == calls(BlockingEffects)
-    assert calls(Host) - calls(BlockingHost) == {"assembly", "submit", "submit_many", "submit_task"}
+    assert calls(Host) - calls(BlockingHost) == {"assembly", "ledger", "submit", "submit_many", "submit_task"}
     assert calls(remit.owner.Task) == calls(BlockingTask)
 
 

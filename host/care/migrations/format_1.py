@@ -745,6 +745,25 @@ def upgrade(op: Operations) -> None:
         sqlite_where=sa.text("closed_ms IS NULL"),
     )
     op.create_table(
+        "remit_tokens",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=True),
+        sa.Column("created_ms", sa.BigInteger(), nullable=False),
+        sa.Column("expires_ms", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("hash"),
+    )
+    op.create_index(
+        "remit_tokens_name",
+        "remit_tokens",
+        ["name"],
+        unique=True,
+        postgresql_where=sa.text("kind = 'token'"),
+        sqlite_where=sa.text("kind = 'token'"),
+    )
+    op.create_table(
         "remit_waivers",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("task", sa.BigInteger(), nullable=False),

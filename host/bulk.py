@@ -1,0 +1,101 @@
+"""Give one command to every run that some filters match."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator
+from functools import partial
+from typing import Any, Literal
+
+from ..engine import RemitError, Run, RunState
+from ..engine.ledger.records import RunRow
+from ..engine.ledger.snapshot import Snapshot, runs_by_number
+from ..engine.limits import PAGE_MAX
+from ..engine.runs.audit import Audit, actor
+from ..engine.runs.brood import brood_of, shown_reason
+from ..engine.runs.catalog import find_run, list_runs
+from ..engine.runs.definitions import Definitions
+from ..engine.runs.state import View
+from ..engine.runs.viewer import Viewer
+from .host import Host
+
+Verb = Literal["pause", "resume", "cancel", "retry"]
+Command = Callable[[Run, Audit], Coroutine[Any, Any, RunState]]
+
+_OPEN = "queued", "running", "waiting", "paused"
+
+
+class Refused(View):
+    run_id: str
+    ok: Literal[False] = False
+    code: str
+    error: str
+    hint: str
+
+    @classmethod
+    def of(cls, run_id: str, error: RemitError) -> "Refused":
+        return cls(run_id=run_id, code=error.code, error=error.message, hint=error.hint)
+
+
+async def command_matching(
+    host: Host, verb: Verb, command: Command | None, id: str | None, filters: dict[str, str | None], audit: Audit
+) -> list[RunState | Refused]:
+    """For the run `id`, or for those that `filters` match. With no `command`, it only lists them."""
+    ledger, held, by, command_id = await host.ledger(), host.definitions, actor(audit), audit.get("command_id")
+    chosen = await ledger.read(partial(_choose, held, verb, id, filters))
+    if command is None:
+        return [state for _, state in chosen]
+
+    async def give(run: Run) -> RunState | Refused:
+        try:
+            return await command(run, {"by": by, "command_id": command_id and f"{command_id}:{run.id}"})
+        except RemitError as error:
+            return Refused.of(run.id, error)
+
+    answers: list[RunState | Refused] = []
+    for first in range(0, len(chosen), PAGE_MAX):  # Commands that wait together share a commit.
+        answers += await asyncio.gather(*(give(Run(ledger, held, row)) for row, _ in chosen[first : first + PAGE_MAX]))
+    return answers
+
+
+def _choose(
+    held: Definitions, verb: Verb, id: str | None, filters: dict[str, str | None], snapshot: Snapshot
+) -> list[tuple[RunRow, RunState]]:
+    """Oldest first, and all from one snapshot, so that the set is fixed before the first command."""
+    if id is None:
+        states = _matching(snapshot, held, verb, filters)
+    else:
+        states = Viewer(snapshot, held, brief=True).states([find_run(snapshot, id, None, None)])
+    found = [(find_run(snapshot, state.id, None, None), state) for state in states]
+    chosen = {
+        row.number: (row, state) for row, state in found if _applies(verb, row, bool(id or filters.get("reason")))
+    }
+    above: dict[int | None, int | None] = {number: row.parent for number, (row, _) in chosen.items()}
+    while unread := [number for number in set(above.values()) if number and number not in above]:
+        above |= {row.number: row.parent for row in snapshot.runs(runs_by_number, unread)}
+
+    def is_reached(parent: int | None) -> bool:
+        return parent is not None and (parent in chosen or is_reached(above[parent]))
+
+    return [chosen[number] for number in sorted(chosen) if not is_reached(above[number])]
+
+
+def _matching(snapshot: Snapshot, held: Definitions, verb: Verb, filters: dict[str, str | None]) -> Iterator[RunState]:
+    """Status by status, so that no history of ended runs is read."""
+    possible = ("waiting", "failed") if verb == "retry" else _OPEN
+    list_runs(snapshot, held, filters, 1, None)  # It refuses a wrong filter.
+    for status in (each for each in possible if filters.get("status") in (None, each)):
+        cursor = None
+        while True:
+            yield from (page := list_runs(snapshot, held, filters | {"status": status}, PAGE_MAX, cursor))
+            if not (cursor := page.cursor):
+                break
+
+
+def _applies(verb: Verb, run: RunRow, is_named: bool) -> bool:
+    if verb != "retry":
+        return run.ended_ms is None and (verb == "cancel" or bool(run.paused) == (verb == "resume"))
+    if run.status != "waiting":
+        return run.status == "failed" and not run.superseded
+    if run.reason == "children":
+        return shown_reason(run) == "recovery" or (shown_reason(run) == "children" and brood_of(run).blocked > 0)
+    # Skipping a backoff, or vouching that a process has ended, must be asked for.
+    return run.reason == "recovery" or (is_named and run.reason in ("retry", "drain"))
