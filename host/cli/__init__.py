@@ -29,6 +29,7 @@ COMMANDS = {
         "signal": ("steering", "Send a run the signal that it waits for, or will."),
         "fork": ("steering", "Start a new run from one of this run's nodes."),
         "answer": ("steering", "Answer an agent's question."),
+        "post": ("mail", "Send a letter to a member of a run's team."),
         "top-up": ("steering", "Grant more to an agent that has used up its budget."),
         "unpin": ("steering", "Let any machine go on with a run that has used one's files."),
     },
