@@ -29,28 +29,33 @@ from .worker.context import Context
 
 if TYPE_CHECKING:
     from .agent.agent import Agent
+    from .agent.brief import Brief
     from .agent.citations import Citation, Quote
     from .agent.tool import Tool, tool
     from .definition.schedule import Schedule
     from .flow.failed import Failed
     from .runs.maintenance import Maintenance, WorkerState
     from .runs.schedules import ScheduleState
+    from .runs.team_view import Letter, Member, Team
 
 __getattr__ = on_first_use(
     __name__,
     {
         "agent.agent": "Agent",
+        "agent.brief": "Brief",
         "agent.citations": "Citation Quote",
         "agent.tool": "Tool tool",
         "definition.schedule": "Schedule",
         "flow.failed": "Failed",
         "runs.maintenance": "Maintenance WorkerState",
         "runs.schedules": "ScheduleState",
+        "runs.team_view": "Letter Member Team",
     },
 )
 
 __all__ = [
     "Agent",
+    "Brief",
     "Budget",
     "Check",
     "Citation",
@@ -60,8 +65,10 @@ __all__ = [
     "Event",
     "Failed",
     "Failure",
+    "Letter",
     "Limit",
     "Maintenance",
+    "Member",
     "Message",
     "Node",
     "NodeState",
@@ -79,6 +86,7 @@ __all__ = [
     "RunState",
     "Schedule",
     "ScheduleState",
+    "Team",
     "Tool",
     "Transient",
     "Upgrade",

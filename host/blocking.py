@@ -78,6 +78,10 @@ class BlockingRun(Generic[Out]):
     answer = blocking(Run[Any].answer)
     top_up = blocking(Run[Any].top_up)
     conversation = blocking(Run[Any].conversation)
+    members = blocking(Run[Any].members)
+    letters = blocking(Run[Any].letters)
+    post = blocking(Run[Any].post)
+    reply = blocking(Run[Any].reply)
     upgrade = blocking(Run[Any].upgrade)
 
     def _parts(self) -> tuple[Loop, Run[Out]]:

@@ -1,12 +1,12 @@
 """A model that follows a script, for tests that need no key and no network."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 from pydantic_core import to_jsonable_python
 
-from ..engine.agent.prompts import SUBMIT
+from ..engine.agent.prompts import MEMBER_RULES, SUBMIT
 from ..engine.agent.refusal import EXTRA_HINT
 from ..engine.errors import RemitError
 
@@ -42,20 +42,21 @@ class Submit:
 
 
 Reply = Call | Submit | str | Sequence[Call | Submit | str]
+Script = Iterable[Reply | Callable[[list[str]], Reply]]
 
 
 class ScriptedModel(Model):
     """Gives each conversation its replies in order: a `Call`, a `Submit`, prose, or a list of those as one reply.
 
     A reply may also be a function of the evidence ids that gives one. The model keeps no place of its own, so a
-    conversation goes on rightly after a restart. Each reply costs `tokens`, in and out.
+    conversation goes on rightly after a restart. Each reply costs `tokens`, in and out. For a team, give a dict: a
+    script for each member's name, which runs through all that member's turns.
     """
 
-    def __init__(
-        self, replies: Iterable[Reply | Callable[[list[str]], Reply]], tokens: tuple[int, int] = (10, 5)
-    ) -> None:
+    def __init__(self, replies: Script | Mapping[str, Script], tokens: tuple[int, int] = (10, 5)) -> None:
         super().__init__()
-        self._replies = list(replies)
+        by_member = cast("Mapping[str, Script]", replies if isinstance(replies, Mapping) else {"": replies})
+        self._scripts = {name: list(script) for name, script in by_member.items()}
         self._tokens = tokens
         self.requests: list[list[ModelMessage]] = []
         """The messages of each request that it has had."""
@@ -75,10 +76,12 @@ class ScriptedModel(Model):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         self.requests.append(list(messages))
-        if (step := len(messages) // 2) >= len(self._replies):
+        rules = str(getattr(messages[-1], "instructions", "")).rpartition("\n\n")[2]
+        member = next((name for name in self._scripts if rules.startswith(MEMBER_RULES.format(name=name))), "")
+        if (step := len(messages) // 2) >= len(script := self._scripts.get(member, [])):
             told = "; ".join(str(getattr(part, "content", "")) for part in messages[-1].parts)
             raise AssertionError(f"The script has no reply {step + 1}. The model was last told: {told:.1000}")
-        reply = self._replies[step]
+        reply = script[step]
         reply = reply(_evidence(messages)) if callable(reply) else reply
         parts: list[ModelResponsePart] = []
         for position, move in enumerate([reply] if isinstance(reply, Call | Submit | str) else reply):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .tasks.stage_view import StageView
     from .tasks.state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
     from .tasks.task import Task
+    from .team_tools import board_tools, lead_tools, team_tasks
     from .views import (
         Accepted,
         BoardPage,
@@ -79,6 +80,9 @@ __all__ = [
     "Verified",
     "Wait",
     "agent_owner",
+    "board_tools",
+    "lead_tools",
+    "team_tasks",
 ]
 
 __getattr__ = on_first_use(
@@ -93,6 +97,7 @@ __getattr__ = on_first_use(
         "tasks.stage_view": "StageView",
         "tasks.state": "StageState TaskBlocked TaskCancelled TaskEvent TaskState TaskView",
         "tasks.task": "Task",
+        "team_tools": "board_tools lead_tools team_tasks",
         "views": "Accepted BoardPage Fact Handoff Move Receipt Rejected ScopeTotals Stats TaskDetail TaskLine Verified",
     },
 )

@@ -24,8 +24,21 @@ from .refusals import refusal
 from .tables import Confidence, Kind
 from .totals import stats
 from .verifier import Verifier
-from .views import Accepted, BoardPage, Fact, Handoff, Move, PageView, Rejected, Stats, TaskDetail, TaskLine, Verified
-from .workspace import fix_check, survey
+from .views import (
+    Accepted,
+    BoardPage,
+    Check,
+    Fact,
+    Handoff,
+    Move,
+    PageView,
+    Rejected,
+    Stats,
+    TaskDetail,
+    TaskLine,
+    Verified,
+)
+from .workspace import Survey, fix_check, survey
 
 T = TypeVar("T")
 Rest = TypeVarTuple("Rest")
@@ -68,8 +81,7 @@ class Board:
             wanted = checked_verification(verification)
             pinned = (await self._hosting.ledger(starting_work=True)).location.is_postgresql
             check = await in_thread(lambda: fix_check(wanted, self.caller.workspace, pinned))
-        ledger = await self._hosting.ledger(starting_work=True)
-        return await ledger.write(lambda tx: work.open_task(tx, self.caller, title, note, check))
+        return await self._commit(lambda tx: work.open_task(tx, self.caller, title, note, check), starting_work=True)
 
     async def claim(self, task: int, to: str | None = None) -> Move:
         """Take an open or rejected task. The lead may give it `to` someone else."""
@@ -113,7 +125,7 @@ class Board:
         """Close a submitted task as done. `waiver` says why it may lack evidence or a receipt."""
         note, waiver = checked_note(note), None if waiver is None else checked_text("A waiver's reason", waiver)
         check = (await self._find(task)).check if self.caller.lead and not waiver else None
-        files = await in_thread(lambda: survey(check)) if check else None
+        files = await self._survey(check) if check else None
         return await self._write(verdicts.accept, task, note, waiver, files)
 
     async def reject(self, task: int, reason: str) -> Rejected:
@@ -163,4 +175,10 @@ class Board:
 
     async def _write(self, operation: Callable[[Transaction, Caller, int, *Rest], T], task: int, *rest: *Rest) -> T:
         checked_task(task)
-        return await (await self._hosting.ledger()).write(lambda tx: operation(tx, self.caller, task, *rest))
+        return await self._commit(lambda tx: operation(tx, self.caller, task, *rest))
+
+    async def _commit(self, apply: Callable[[Transaction], T], *, starting_work: bool = False) -> T:
+        return await (await self._hosting.ledger(starting_work=starting_work)).write(apply)
+
+    async def _survey(self, check: Check) -> Survey | None:
+        return await in_thread(lambda: survey(check))

@@ -9,7 +9,7 @@ from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
 from ..engine.runs.viewer import moment
 from .refusals import refusal
-from .tables import TALLY, Status, scopes, tasks
+from .tables import TALLY, UNCLOSED, Status, scopes, tasks
 from .views import Check
 
 Tally = dict[str, int]
@@ -83,3 +83,10 @@ def _task(id: Param) -> sa.ClauseElement:
 @Statement
 def _tally(scope: Param) -> sa.ClauseElement:
     return sa.select(*scopes.c[TALLY]).where(scopes.c.scope == scope)
+
+
+@Statement
+def in_scope(scope: Param) -> sa.ClauseElement:
+    """The id of each of its tasks."""
+    ids = sa.select(tasks.c.id).where(tasks.c.scope == scope)
+    return sa.union(ids.where(sa.text(UNCLOSED)), ids.where(tasks.c.moved.is_not(None)))

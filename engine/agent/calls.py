@@ -49,7 +49,11 @@ async def obtain(attempt: Attempt, tool: Tool[..., Any], given: Mapping[str, Any
         if not passes(verdict):
             message = f"A result of `{tool.name}` is not to be trusted: its `verify` gave {verdict!r:.80}."
             raise Failure("E_UNVERIFIED", message, {"arguments": given})
-    return Artifact.of(b'{"arguments":%b,"result":%b,"tool":%b}' % (canonical(given), result, canonical(tool.name)))
+    return as_evidence(tool.name, given, result)
+
+
+def as_evidence(tool: str, given: Mapping[str, Any], result: bytes) -> Artifact:
+    return Artifact.of(b'{"arguments":%b,"result":%b,"tool":%b}' % (canonical(given), result, canonical(tool)))
 
 
 async def ask(attempt: Attempt, hook: Hook, offered: Mapping[str, Callable[[], Any]]) -> Any:

@@ -2,29 +2,38 @@
 
 import contextlib
 import inspect
-import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from ..artifacts import Artifact, canonical
 from ..codec import Codec
 from ..definition.wiring import resolved, storable_codec
-from ..outcomes import Outcome, Problem
+from ..errors import RemitError
+from ..ledger.transaction import Transaction
+from ..outcomes import Failed, Outcome, Problem, Wait
+from ..runs import mail, team
 from ..runs.conversation import Conversation
+from ..runs.draft import Draft
 from ..runs.errands import Deferred
 from ..worker.attempt import Attempt
 from ..worker.context import Context
+from ..worker.models import name_of
 from .agent import Agent
+from .brief import Brief, input_type
 from .hooks import Hook
-from .journal import Journal, OutOfBudget
+from .journal import Entry, Journal, OutOfBudget
 from .loop import Loop
-from .refusal import CONTEXT_FULL, EXTRA_HINT, UNAVAILABLE, Refusal
+from .refusal import CONTEXT_FULL, EXTRA_HINT, SET_UP, UNAVAILABLE, Refusal
+from .seating import seat
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 _PROVIDER = f"{__package__}.provider"
+_GIVE_ONE = "Give one to the agent or the host, or set REMIT_MODEL."
 
 
 class AgentExecutor:
@@ -49,7 +58,7 @@ class AgentExecutor:
 
     def output_type(self, node: str, returns: Any) -> Any:
         agent = self.agent
-        self.brief = storable_codec(returns, f"{node}: its brief")
+        self.brief = storable_codec(input_type(returns), f"{node}: its brief")
         for hook in self._hooks:
             for name in (name for name, read in hook.reads.items() if read == "brief"):
                 parameter = inspect.signature(hook.fn).parameters.get(name)
@@ -75,7 +84,16 @@ class AgentExecutor:
         except Refusal as refusal:
             if journal.conversation.brief is not None:
                 await journal.record("agent.refused", code=refusal.code)
-            return attempt.stop_at(Problem(refusal.code, refusal.message))
+            problem = Problem(refusal.code, refusal.message)
+            # A team goes on without a member that fails, but not for want of a key: that would pass for its result.
+            return Wait("recovery", problem) if journal.member and refusal.code in SET_UP else attempt.stop_at(problem)
+        except RemitError as error:
+            if isinstance(error, team.TeamRefusal):
+                problem = Problem(error.code, f"{error.message} {error.hint}")
+                ended = Wait("recovery", problem) if error.code in SET_UP else Failed(problem)
+            else:
+                ended = attempt.classify(error)
+            return journal.ending(lambda _tx, _draft: ended)
         except BaseException as error:
             outcome = attempt.classify(error)
             return journal.ending(lambda _tx, _draft: outcome)
@@ -99,26 +117,68 @@ class AgentExecutor:
     async def _begin_or_resume(self, attempt: Attempt, journal: Journal) -> "Model":
         """A conversation keeps its model. Another may begin on a retry, if that one has refused or never replied."""
         was, models = journal.conversation, attempt.site.models
-        chosen = models.default if models.overrides else self.agent.model or models.default
-        chosen = chosen or os.environ.get("REMIT_MODEL", "").strip()
-        name = chosen if isinstance(chosen, str) else chosen.model_id
+        chosen = models.choose(was.began.get("wanted") or self.agent.model)
         unanswered = not (was.turns or attempt.retries or attempt.run.interruptions)
-        replaced = name and name != was.model and (was.refusal or unanswered)
+        replaced = chosen and name_of(chosen) != was.model and (was.refusal or unanswered)
         if was.brief is not None and was.refusal != CONTEXT_FULL and not replaced:
-            if name != was.model and (not was.by_name or models.overrides):
-                message = f"The conversation began with {was.model}, which this host does not have. "
-                raise Refusal(UNAVAILABLE, f"{message}Retry on one that does, or here to begin anew with {name}.")
-            return await _ready(attempt, chosen if name == was.model else was.model)
-        if not chosen:
-            message = f"Node `{attempt.node.id}` has no model. Give one to the agent or the host, or set REMIT_MODEL."
-            raise Refusal(UNAVAILABLE, message)
-        model = await _ready(attempt, chosen)
-        brief = attempt.encode(self.brief, await attempt.call_node(), "brief")
+            return await _its_own(attempt, was, chosen)
+        attempt.outbox = []
+        try:
+            given: Any = await attempt.call_node()
+        finally:
+            posts, attempt.outbox = attempt.outbox, None
+        brief = cast("Brief", given) if isinstance(given, Brief) else Brief(given)
+        chosen = models.choose(brief.model or self.agent.model)
+        if not brief.member:  # A member may have a model already.
+            if not chosen:
+                raise Refusal(UNAVAILABLE, f"Node `{attempt.node.id}` has no model. {_GIVE_ONE}")
+            await _ready(attempt, chosen)
+        stored = attempt.encode(self.brief, brief.input, "brief")
         attempt.require_wanted()
-        journal.conversation = Conversation()
-        journal.start_clock()
-        await journal.record("agent.started", brief, model=name, by_name=isinstance(chosen, str), brief=brief.ref)
-        return model
+        await journal.begin(partial(_briefed, attempt, was, brief, stored, chosen, [] if journal.has_begun else posts))
+        return await _its_own(attempt, journal.conversation, chosen)
+
+
+def _briefed(
+    attempt: Attempt,
+    was: Conversation,
+    brief: Brief,
+    stored: Artifact,
+    chosen: "Model | str | None",
+    posts: Sequence[mail.Post],
+    draft: Draft,
+    tx: Transaction,
+) -> tuple[Entry, team.MemberRow | None]:
+    """`was` is the conversation that the node has had, if it cannot go on with that as it is."""
+    roles = [Artifact.of(canonical(brief.role))] if brief.role else []
+    data = {"model": name_of(chosen), "by_name": isinstance(chosen, str), "brief": stored.ref, "wanted": brief.model}
+    member = None
+    if posts or brief.member:
+        head = team.head_of_team(tx, attempt.site.definitions, draft.run)
+        mail.send(tx, draft, head, posts)
+        member = seat(tx, head, draft.run, brief.member, brief) if brief.member else None
+    if member:
+        if chosen and (member.model is None or was.brief is not None):
+            member.model, member.by_name = name_of(chosen), isinstance(chosen, str)
+        if member.model is None:
+            raise team.TeamRefusal(UNAVAILABLE, f"Member `{member.name}` has no model.", _GIVE_ONE)
+        roles = roles or ([tx.artifact(member.role)] if member.role else [])
+        member.role = roles[0].ref if roles else None
+        member.since = member.sittings if was.refusal == CONTEXT_FULL else member.since
+        team.save(tx, member)
+        data |= {"model": member.model, "by_name": bool(member.by_name)}
+        data |= {"member": member.name, "team": member.run, "sitting": member.sittings}
+    return Entry("agent.started", data | {"role": roles[0].ref if roles else None}, [stored, *roles]), member
+
+
+async def _its_own(attempt: Attempt, began: Conversation, chosen: "Model | str | None") -> "Model":
+    """The model that the conversation has, whichever this host would choose."""
+    if chosen and name_of(chosen) == began.model:
+        return await _ready(attempt, chosen)
+    if not began.by_name or attempt.site.models.overrides:
+        message = f"The conversation began with {began.model}, which this host does not have. "
+        raise Refusal(UNAVAILABLE, f"{message}Retry on one that does, or here to begin anew with {name_of(chosen)}.")
+    return await _ready(attempt, began.model)
 
 
 async def _ready(attempt: Attempt, chosen: "Model | str") -> "Model":

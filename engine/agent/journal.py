@@ -2,18 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Callable
-from typing import Any
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ..artifacts import Artifact, CorruptArtifact
 from ..budget import Budget
 from ..ledger.transaction import Transaction
-from ..outcomes import Outcome, Problem, Stopped, Wait
+from ..outcomes import Failed, Outcome, Problem, Stopped, Wait
 from ..redaction import storable
-from ..runs.conversation import Conversation
+from ..runs import mail, sittings, team
+from ..runs.conversation import Conversation, entries
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
 from ..runs.spending import Spent
+from ..runs.team import MemberRow
 from ..runs.transitions import conclude
 from ..worker.attempt import Attempt, Concluded
 from ..worker.rations import Ration
@@ -28,9 +30,22 @@ class OutOfBudget(BaseException):
     """Not an `Exception`, so that it is never taken for an error of the user's code."""
 
 
+class Entry(NamedTuple):
+    """One step of a conversation: an event, the artifacts that it names, and what it cost."""
+
+    kind: str
+    data: Mapping[str, Any]
+    artifacts: Sequence[Artifact] = ()
+    cost: Spent = NOTHING
+
+
 class Journal:
     def __init__(self, attempt: Attempt, allowance: Budget) -> None:
         self.conversation = Conversation()
+        self.member: MemberRow | None = None
+        """As the last commit saw it."""
+        self.has_begun = False
+        """Whether the node has been briefed in this generation."""
         self.spent = NOTHING
         self._attempt = attempt
         self._allowance = allowance
@@ -41,17 +56,47 @@ class Journal:
     async def open(self) -> None:
         attempt = self._attempt
 
-        def recall(draft: Draft, tx: Transaction) -> tuple[Conversation, Purse, list[Share]]:
+        def recall(draft: Draft, tx: Transaction) -> tuple[Conversation | CorruptArtifact, Purse, list[Share]]:
             purse = Purse(tx, attempt.site.definitions, draft, self._allowance)
-            return Conversation.load(tx, draft.run, attempt.node.id), purse, purse.shared(tx)
+            told = entries(tx, draft.run, attempt.node.id)
+            tx.after.append(lambda: setattr(self, "has_begun", bool(told)))
+            return self._resumed(tx, told), purse, purse.shared(tx)
 
-        try:
-            self.conversation, self._purse, shared = await asyncio.wrap_future(attempt.commit(recall))
-        except CorruptArtifact as error:
-            message = f"The conversation cannot be read; a retry begins a new one. {error.message}"
-            raise Concluded(Wait("recovery", Problem(error.code, message, afresh=True))) from None
+        found, self._purse, shared = await asyncio.wrap_future(attempt.commit(recall))
+        self._take_up(found)
         self.spent = self._purse.own.spent
         self._bound_time(shared)
+
+    async def begin(self, make: Callable[[Draft, Transaction], tuple[Entry, MemberRow | None]]) -> None:
+        """Record a brief. It opens a conversation, or goes on with that of the member whom `make` has seated."""
+        found: Conversation | CorruptArtifact = Conversation()
+
+        def briefed(draft: Draft, tx: Transaction) -> Entry:
+            nonlocal found
+            entry, member = make(draft, tx)
+            if member:
+                found = _recalled(tx, member)
+                tx.after.append(lambda: setattr(self, "member", member))
+            return entry
+
+        self.member = None
+        self.start_clock()
+        entry = await self._commit(briefed, unless_stopped=True)
+        self._take_up(found)
+        self._add(entry)
+
+    async def read_mail(self) -> None:
+        """The commit that empties the mailbox also puts its letters in the conversation."""
+        if not (member := self.member) or not member.depth or self._own().used_up:
+            return
+
+        def read(_: Draft, tx: Transaction) -> Entry:
+            letters = mail.take(tx, team.locked(tx, member.run, [member.name])[member.name])
+            bodies = tx.bodies(refs := {letter["ref"] for letter in letters})
+            texts = [Artifact.read(ref, bodies.get(ref)) for ref in refs]
+            return Entry("mail.read", {"member": member.name, "letters": letters, "depth": 0}, texts)
+
+        await self.write(read)
 
     def start_clock(self) -> None:
         self._charged_at = self._attempt.site.now()
@@ -67,6 +112,7 @@ class Journal:
 
         def admit(draft: Draft, tx: Transaction) -> tuple[list[Share], int | None]:
             self._purse.charge(tx, cost, reserved=False)
+            self._charge_member(tx, cost)
             shared, delay_ms = self._purse.shared(tx), 0
             if any(share.used_up for share in shared):
                 return shared, None
@@ -91,23 +137,18 @@ class Journal:
         self.start_clock()
 
     async def record(self, kind: str, *artifacts: Artifact, cost: Spent = NOTHING, **data: Any) -> None:
-        attempt, cost = self._attempt, self._with_time(cost)
-        advances = kind != "agent.refused"
+        await self.enter(Entry(kind, data, artifacts, cost))
 
-        def write(draft: Draft, tx: Transaction) -> None:
-            for artifact in artifacts:
-                draft.store(artifact)
-            draft.emit_node(kind, **data)
-            self._charge(tx, cost)
-            if cost.steps:
-                draft.run.ration = None
-            if advances:  # Retries and crashes count against one step, and not against a long conversation.
-                draft.run.retries = draft.run.interruptions = 0
+    async def enter(self, entry: Entry) -> None:
+        self._add(await self._commit(lambda _draft, _tx: entry, unless_stopped=False))
 
-        # Shielded, so that a shutdown does not drop a reply that has been paid for.
-        await asyncio.shield(asyncio.wrap_future(attempt.commit(write)))
-        attempt.retries = 0 if advances else attempt.retries
-        self.conversation.add(kind, data, {artifact.ref: artifact for artifact in artifacts})
+    async def write(self, make: Callable[[Draft, Transaction], Entry]) -> None:
+        """For a step that changes what the team shares, which a node that has been stopped no longer may."""
+        self._add(await self._commit(make, unless_stopped=True))
+
+    def entries(self, tx: Transaction, draft: Draft) -> list[tuple[str, dict[str, Any]]]:
+        """The conversation as the ledger has it."""
+        return sittings.entries_of(tx, self.member) if self.member else entries(tx, draft.run, self._attempt.node.id)
 
     def ending(self, decide: Callable[[Transaction, Draft], Outcome]) -> Deferred:
         """Conclude the attempt in a commit that also charges the last of its time."""
@@ -147,6 +188,9 @@ class Journal:
             short = next((each for each in (own, *self._purse.shared(tx)) if each.used_up), None)
             if short is None:
                 return Stopped("its budget has been raised")
+            if short is own and self.member and (draft.run.expendable or self._attempt.node.optional):
+                message = f"Member `{self.member.name}` used up its {short.used_up[0]} without submitting."
+                return Failed(Problem("E_BUDGET", message))
             budget, allowance = short.budget.amounts(), short.allowance.amounts()
             lacks = {name: allowance[name] for name in short.used_up}
             draft.emit_node("budget.spent", account=[short.run, short.node], budget=budget, lacks=lacks)
@@ -162,6 +206,54 @@ class Journal:
 
         return self.ending(wait)
 
+    async def _commit(self, make: Callable[[Draft, Transaction], Entry], *, unless_stopped: bool) -> Entry:
+        attempt, time = self._attempt, self._with_time(NOTHING)
+
+        def write(draft: Draft, tx: Transaction) -> Entry | Outcome:
+            if unless_stopped and (stop := attempt.stopped(draft.run)):
+                return stop
+            entry = make(draft, tx)
+            for artifact in entry.artifacts if entry.kind != "mail.read" else ():
+                draft.store(artifact)
+            draft.emit_node(entry.kind, **entry.data)
+            self._charge(tx, entry.cost.plus(time))
+            if entry.cost.steps:
+                draft.run.ration = None
+            # Retries and crashes count against one step, and not against a long conversation.
+            if entry.kind != "agent.refused":
+                draft.run.retries = draft.run.interruptions = 0
+                tx.after.append(lambda: setattr(attempt, "retries", 0))
+            return entry
+
+        # Shielded, so that a shutdown does not drop a reply that has been paid for.
+        made: Entry | Outcome = await asyncio.shield(asyncio.wrap_future(attempt.commit(write)))
+        if not isinstance(made, Entry):
+            raise Concluded(made)
+        self.spent = self.spent.plus(made.cost)
+        return made
+
+    def _add(self, entry: Entry) -> None:
+        self.conversation.add(entry.kind, entry.data, {artifact.ref: artifact for artifact in entry.artifacts})
+
+    def _resumed(self, tx: Transaction, told: list[tuple[str, dict[str, Any]]]) -> Conversation | CorruptArtifact:
+        began = told[0][1] if told else {}
+        if "member" not in began:
+            try:
+                return Conversation.of(tx, told)
+            except CorruptArtifact as error:
+                return error
+        member = team.locked(tx, began["team"], [began["member"]]).get(began["member"])
+        if member is None or member.sittings != began["sitting"]:
+            return Conversation()  # The member has spoken elsewhere since, so the node is briefed again.
+        tx.after.append(lambda: setattr(self, "member", member))
+        return _recalled(tx, member)
+
+    def _take_up(self, found: Conversation | CorruptArtifact) -> None:
+        if isinstance(found, CorruptArtifact):
+            message = f"The conversation cannot be read; a retry begins a new one. {found.message}"
+            raise Concluded(Wait("recovery", Problem(found.code, message, afresh=True)))
+        self.conversation = found
+
     def _bound_time(self, shared: list[Share]) -> None:
         """How long the node may have worked when the first of its budgets runs out. `shared` has just been read."""
         shares = self._purse.own._replace(spent=self.spent), *shared
@@ -174,7 +266,13 @@ class Journal:
     def _charge(self, tx: Transaction, cost: Spent) -> None:
         """A step that was reserved is now either spent or given back."""
         self._purse.charge(tx, cost, self._reserved)
+        self._charge_member(tx, cost)
         tx.after.append(lambda: setattr(self, "_reserved", False))
+
+    def _charge_member(self, tx: Transaction, cost: Spent) -> None:
+        if self.member:
+            now = team.charge(tx, self.member, cost)
+            tx.after.append(lambda: setattr(self, "member", now))
 
     def _uncharged(self) -> Spent:
         return Spent(working_ms=int((self._attempt.site.now() - self._charged_at) * 1000))
@@ -184,3 +282,13 @@ class Journal:
         self._charged_at += time.working_ms / 1000
         self.spent = self.spent.plus(cost)
         return cost
+
+
+def _recalled(tx: Transaction, member: MemberRow) -> Conversation | CorruptArtifact:
+    """A member whose conversation cannot be read begins a new one with its next sitting."""
+    try:
+        return Conversation.of(tx, sittings.entries_of(tx, member))
+    except CorruptArtifact as error:
+        member.since = member.sittings + 1
+        team.save(tx, member)
+        return error

@@ -3,18 +3,21 @@
 import asyncio
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from ..artifacts import canonical
-from ..errors import Correctable
+from ..artifacts import Artifact, canonical
+from ..errors import Correctable, RemitError
+from ..ledger.database import StorageFault
 from ..ledger.transaction import Transaction
 from ..limits import EVIDENCE_MAX
 from ..observer import Facts
 from ..outcomes import Failed, Outcome, Output, Problem, Stopped, Wait
 from ..readback import Unfit
 from ..redaction import storable
-from ..runs.conversation import READ_PAGE, Call, Turn, entries
+from ..runs import sittings, team
+from ..runs.conversation import READ_PAGE, Call, Turn
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
 from ..runs.spending import Spent, mark_grounded
@@ -23,9 +26,10 @@ from ..worker.context import Context
 from . import calls, citations, prompts
 from .agent import answerers
 from .hooks import Hook
-from .journal import Journal
+from .journal import Entry, Journal
 from .prompts import ASK, BLOCKED, SUBMIT, Offer
-from .tool import Tool
+from .tool import AnyTool
+from .turn_tools import PostLetter, Seat, TurnTool
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -36,11 +40,13 @@ CALLS_MAX = 64
 """In one reply."""
 SIDE_BY_SIDE_MAX = 8
 GATINGS_MAX = 2
+_NO_IDENTITY = "E_BROKEN_CHAIN", "E_CYCLE"
+"""No model can mend these."""
 
 
 class Loop:
     def __init__(
-        self, node: "AgentExecutor", attempt: Attempt, journal: Journal, model: "Model", tools: Sequence[Tool[..., Any]]
+        self, node: "AgentExecutor", attempt: Attempt, journal: Journal, model: "Model", tools: Sequence[AnyTool]
     ) -> None:
         from .provider import Line
 
@@ -49,8 +55,11 @@ class Loop:
         self._attempt = attempt
         self._journal = journal
         self._conversation = journal.conversation
+        if journal.member and (addressees := journal.member.addressees):
+            tools = [*tools, PostLetter(addressees)]
         self._tools = {tool.name: tool for tool in tools}
-        self._line = Line(model, prompts.instructions(agent.instructions, bool(tools)), journal.conversation)
+        instructions = prompts.instructions(agent.instructions, journal.conversation.role, journal.member, bool(tools))
+        self._line = Line(model, instructions, journal.conversation)
         self._wrapped = prompts.is_wrapped(schema := attempt.node.output.json_schema)
         self._standing = [Offer(tool.name, tool.description, tool.schema) for tool in tools]
         self._standing += [
@@ -66,6 +75,8 @@ class Loop:
     async def run(self) -> Outcome | Deferred:
         turns = self._conversation.turns
         while not (self._attempt.asked_to_stop or self._attempt.halted):
+            if (member := self._journal.member) and member.stopped:
+                raise team.stopped(member.name)
             if not turns or turns[-1].is_answered:
                 await self._request()
             elif not turns[-1].calls:
@@ -76,6 +87,7 @@ class Loop:
 
     async def _request(self) -> None:
         journal = self._journal
+        await journal.read_mail()
         await journal.before_request()
         model = self._conversation.model
         facts: Facts = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model}
@@ -119,18 +131,37 @@ class Loop:
             return None
 
     async def _correct(self, call: Call | None, position: int | None, message: str) -> None:
-        tool, message = call and storable(call.tool, 80), storable(message, as_data=True)
-        await self._journal.record(
-            "agent.corrected", cost=Spent(corrections=1), call=position, tool=tool, message=message
-        )
+        await self._journal.enter(_correction(call, position, message))
 
     async def _use(self, call: Call, position: int, given: Mapping[str, Any]) -> None:
-        async with self._journal.on_the_clock():
-            facts: Facts = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool}
+        tool = self._tools[call.tool]
+        facts: Facts = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool}
+        if isinstance(tool, TurnTool):
             with self._attempt.doing(f"execute_tool {call.tool}", facts):
-                found = await calls.obtain(self._attempt, self._tools[call.tool], given)
-        data = {"call": position, "tool": call.tool, "evidence": found.ref}
-        await self._journal.record("agent.called", found, cost=Spent(calls=1), **data)
+                return await self._journal.write(partial(self._apply, tool, call, position, given))
+        async with self._journal.on_the_clock():
+            with self._attempt.doing(f"execute_tool {call.tool}", facts):
+                found = await calls.obtain(self._attempt, tool, given)
+        return await self._journal.enter(_called(call, position, found))
+
+    def _apply(
+        self, tool: TurnTool, call: Call, position: int, given: Mapping[str, Any], draft: Draft, tx: Transaction
+    ) -> Entry:
+        if (seen := self._journal.member) is None:
+            message = f"`{tool.name}` acts in a member's name, and node `{draft.run.node}` speaks as none."
+            raise team.TeamRefusal("E_NO_AGENT", message, 'Have its function return `Brief(..., member="...")`.')
+        if (member := team.locked(tx, seen.run, [seen.name])[seen.name]).stopped:
+            raise team.stopped(member.name)
+        writes = tx.writes
+        try:
+            result = tool.apply(Seat(tx, draft, member), given)
+        except RemitError as refusal:
+            if refusal.code in _NO_IDENTITY:
+                raise team.TeamRefusal(refusal.code, refusal.message, refusal.hint) from None
+            if isinstance(refusal, StorageFault) or tx.writes != writes:
+                raise
+            return _correction(call, position, str(refusal))
+        return _called(call, position, calls.as_evidence(tool.name, given, canonical(result)))
 
     async def _turn_page(self, call: Call, position: int, given: Mapping[str, Any]) -> None:
         found = citations.find(_text(given, "evidence"), self._conversation.evidence)
@@ -187,10 +218,14 @@ class Loop:
 
         def accept(tx: Transaction, draft: Draft) -> Outcome:
             # Against the ledger, and not this process's memory of it.
-            told = entries(tx, draft.run, attempt.node.id) if cited else []
+            told = self._journal.entries(tx, draft) if cited else []
             if {each.ref for each in cited} - {data["evidence"] for kind, data in told if kind == "agent.called"}:
                 message = "The ledger lacks evidence that the submission cites; a retry begins a new conversation."
                 return Wait("recovery", Problem("E_EVIDENCE_MISSING", message, afresh=True))
+            if seen := self._journal.member:
+                if team.locked(tx, seen.run, [seen.name])[seen.name].stopped:
+                    return Failed(Problem((refusal := team.stopped(seen.name)).code, refusal.message))
+                sittings.put(tx, seen, draft.run, output.ref)
             if grounded is False:
                 draft.emit_node("agent.ungrounded", call=position)
             draft.emit_node("agent.submitted", call=position, output=output.ref, grounded=grounded)
@@ -202,15 +237,23 @@ class Loop:
 
     def _is_grounded(self) -> bool | None:
         """A call in the submission's own reply is no look: the model has not read its result."""
-        ground, turn = self._agent.ground, len(self._conversation.turns)
-        seen = self._conversation.evidence.values()
-        return any(each.tool in ground and each.turn < turn for each in seen) if ground else None
+        ground, turn, looked = self._agent.ground, len(self._conversation.turns), self._conversation.looked
+        return any(looked.get(name, turn) < turn for name in ground) if ground else None
 
     async def _consult(self, hook: Hook, offered: Mapping[str, Callable[[], Any]]) -> Any:
         codec, brief = self._node.briefs.get(hook, self._node.brief), self._conversation.brief or b"null"
         common = {"ctx": lambda: Context[Any](self._attempt), "brief": lambda: codec.decode(brief)}
         async with self._journal.on_the_clock():
             return await calls.ask(self._attempt, hook, {**common, **offered})
+
+
+def _called(call: Call, position: int, found: Artifact) -> Entry:
+    return Entry("agent.called", {"call": position, "tool": call.tool, "evidence": found.ref}, [found], Spent(calls=1))
+
+
+def _correction(call: Call | None, position: int | None, message: str) -> Entry:
+    data = {"call": position, "tool": call and storable(call.tool, 80), "message": storable(message, as_data=True)}
+    return Entry("agent.corrected", data, cost=Spent(corrections=1))
 
 
 def _text(given: Mapping[str, Any], name: str) -> str:

@@ -13,6 +13,7 @@ from pydantic_ai.messages import (
     InstructionPart,
     ModelMessage,
     ModelRequest,
+    ModelRequestPart,
     ModelResponse,
     ToolCallPart,
     ToolReturnPart,
@@ -22,13 +23,13 @@ from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from ..artifacts import Artifact, parse
+from ..artifacts import Artifact
 from ..credentials import Credentials
 from ..errors import Transient
 from ..redaction import storable
-from ..runs.conversation import Conversation, Turn, as_prose
+from ..runs.conversation import Conversation, Turn
 from ..runs.spending import Spent
-from .prompts import ASK, BLOCKED, SUBMIT, WRAPPED, Offer, portable
+from .prompts import ASK, BLOCKED, SUBMIT, WRAPPED, Offer, portable, worded
 from .refusal import CONTEXT_FULL, UNAVAILABLE, Refusal
 
 _RESPONSE = TypeAdapter(ModelResponse)
@@ -72,16 +73,17 @@ class Line:
         self._model = model
         self._instructions = instructions
         self._conversation = conversation
-        brief = UserPromptPart(as_prose(parse(conversation.brief or b"null")).strip() or "(The brief is empty.)")
-        self._messages: list[ModelMessage] = [ModelRequest([brief], instructions=instructions)]
+        self._messages: list[ModelMessage] = []
         # The ledger's retries take the place of the client's, which a restart would forget.
         self._settings: ModelSettings = {} if "max_retries" in model.unsupported_settings else {"max_retries": 0}
         self._tools: dict[str, ToolDefinition] = {}
 
     async def reply(self, offers: Sequence[Offer], wrapped: bool) -> tuple[Artifact, Spent]:
         """Raises `Transient` or `Refusal`, with none of the client's own errors behind them: those may hold a key."""
-        for turn in self._conversation.turns[len(self._messages) // 2 :]:
-            self._messages += [_RESPONSE.validate_json(turn.reply), self._results(turn)]
+        self._messages = self._messages or [self._request([], 0)]
+        done = len(self._messages) // 2
+        for step, turn in enumerate(self._conversation.turns[done:], done + 1):
+            self._messages += [_RESPONSE.validate_json(turn.reply), self._request(_results(turn), step)]
         try:
             response = await model_request(
                 self._model,
@@ -99,12 +101,9 @@ class Line:
             return _stored(response), Spent(1, input_tokens=read, output_tokens=written)
         raise verdict
 
-    def _results(self, turn: Turn) -> ModelRequest:
-        parts = [
-            ToolReturnPart(call.tool, result.content, call.id, outcome="failed" if result.failed else "success")
-            for call, (_, result) in zip(turn.calls, sorted(turn.results.items()), strict=True)
-        ]
-        return ModelRequest(parts or [UserPromptPart(turn.reminder or "")], instructions=self._instructions)
+    def _request(self, results: Sequence[ModelRequestPart], step: int) -> ModelRequest:
+        told = [UserPromptPart(worded(each)) for each in self._conversation.told.get(step, ())]
+        return ModelRequest([*results, *told], instructions=self._instructions)
 
     def _parameters(self, offers: Sequence[Offer], wrapped: bool) -> ModelRequestParameters:
         for offer in (each for each in offers if each.name not in self._tools):
@@ -147,6 +146,15 @@ class Line:
             return Refusal("E_MODEL_REFUSED", f"{name} gave no reply: {said}")
         # That includes an answer which cannot be read, such as a proxy's page: the clients raise anything for those.
         return Transient(f"{name} gave no reply: {said}", getattr(error, "retry_after", None))
+
+
+def _results(turn: Turn) -> list[ModelRequestPart]:
+    if turn.reminder:
+        return [UserPromptPart(turn.reminder)]
+    return [
+        ToolReturnPart(call.tool, result.content, call.id, outcome="failed" if result.failed else "success")
+        for call, (_, result) in zip(turn.calls, sorted(turn.results.items()), strict=True)
+    ]
 
 
 def _within(model: Model) -> Iterator[Model]:

@@ -2,6 +2,8 @@
 
 UNAVAILABLE = "E_MODEL_UNAVAILABLE"
 CONTEXT_FULL = "E_MODEL_CONTEXT"
+SET_UP = UNAVAILABLE, "E_MODEL_AUTH", "E_MISSING_EXTRA"
+"""Faults of the host, and not of what the model did."""
 EXTRA_HINT = "Install remit with its `agents` extra, or run: pip install 'pydantic-ai-slim[openai,anthropic,google]'"
 
 

@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Annotated, Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Annotated, Any, Generic, ParamSpec, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
@@ -18,6 +18,11 @@ from ..errors import bad_definition
 from ..worker.context import Context
 from .hooks import hook_of, signature_of
 from .prompts import tidied
+
+if TYPE_CHECKING:
+    from .turn_tools import TurnTool
+
+AnyTool: TypeAlias = "Tool[..., Any] | TurnTool"
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,7 +51,7 @@ class Toolset(ABC):
         """The live objects and functions that it stands on, which the digest may not tell apart."""
 
     @abstractmethod
-    def open(self, ctx: Context[Any]) -> contextlib.AbstractAsyncContextManager[Sequence["Tool[..., Any]"]]: ...
+    def open(self, ctx: Context[Any]) -> contextlib.AbstractAsyncContextManager[Sequence["AnyTool"]]: ...
 
 
 class ToolOptions(TypedDict, total=False):

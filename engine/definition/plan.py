@@ -60,6 +60,8 @@ class Plan:
     nodes: tuple[NodePlan, ...]
     input_schema: dict[str, Any] = field(compare=False)
     budget: Budget | None
+    team: bool = False
+    """Each of its runs has members of its own, as a root run does."""
 
     @cached_property
     def positions(self) -> dict[str, int]:

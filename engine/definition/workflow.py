@@ -55,6 +55,7 @@ class Workflow(Registry, Generic[In, Out]):
         rules: object = None,
         description: str = "",
         budget: Budget | None = None,
+        team: bool = False,
     ) -> None:
         self.id = checked_id("a workflow's id", id)
         self.version = checked_id("a workflow's version", version)
@@ -68,6 +69,7 @@ class Workflow(Registry, Generic[In, Out]):
                 f"The budget of `{id}` cannot be {budget!r:.80}.", "Give one like `Budget(steps=100)`."
             )
         self.budget = budget
+        self.team = bool(team)
         self.nodes: dict[str, Node[Any]] = {}
         self._types = input, output
         self._sources: dict[str, Source] = {}
@@ -286,12 +288,13 @@ class Workflow(Registry, Generic[In, Out]):
         return Plan(
             self.id,
             self.version,
-            digest(parts, self._home),
+            digest((*parts, "team") if self.team else parts, self._home),
             self._rules_ref,
             has_contract,
             tuple(nodes),
             schema,
             self.budget,
+            self.team,
         )
 
     def _result_needs_checking(self) -> bool:

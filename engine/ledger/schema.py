@@ -249,20 +249,79 @@ schedules = Table(
     Column("problem", Text),
 )
 
+
+def _spending() -> Iterator[Column[Any]]:
+    for name in "steps", "calls", "corrections", "input_tokens", "output_tokens", "working_ms":
+        yield Column(name, BigInteger, nullable=False, server_default=sa.text("0"))
+
+
 # What an agent node has spent, in all its run's generations; or, with no node, a run and all its descendants.
 accounts = Table(
     "remit_accounts",
     metadata,
     Column("run", BigInteger, primary_key=True),
     Column("node", Text, primary_key=True),
-    *(
-        Column(name, BigInteger, nullable=False, server_default=sa.text("0"))
-        for name in ("steps", "calls", "corrections", "input_tokens", "output_tokens", "working_ms")
-    ),
+    *_spending(),
     Column("budget", Text),
     Column("ceiling", Text),
     Column("grounded", Boolean),
     sqlite_with_rowid=False,
+)
+
+# In these three, `run` is the one that heads the team. A member's row is the lock on its sittings and its letters.
+members = Table(
+    "remit_members",
+    metadata,
+    Column("run", BigInteger, primary_key=True),
+    Column("name", Text, primary_key=True),
+    required("root", BigInteger),
+    required("scope"),
+    Column("role", Text),
+    Column("model", Text),
+    required("by_name", Boolean),
+    required("writes_to"),
+    Column("lead", Text),
+    required("stopped", Boolean),
+    required("depth", Integer),
+    required("sittings", Integer),
+    required("since", Integer),
+    *_spending(),
+    CheckConstraint("depth >= 0", name="read_at_most_once"),
+    CheckConstraint("(sittings = 0) = (model IS NULL)", name="model_iff_seated"),
+    index("remit_members_root", "root"),
+    sqlite_with_rowid=False,
+)
+
+# The agent nodes that have spoken as a member. Their events, in this order, are its conversation.
+sittings = Table(
+    "remit_sittings",
+    metadata,
+    Column("run", BigInteger, primary_key=True),
+    Column("member", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    required("speaker", BigInteger),
+    required("generation", Integer),
+    required("node"),
+    Column("output", Text),
+    sqlite_with_rowid=False,
+)
+
+letters = Table(
+    "remit_letters",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    required("run", BigInteger),
+    required("member"),
+    required("origin"),
+    required("sender"),
+    Column("subject", Text),
+    required("ref"),
+    required("at_ms", BigInteger),
+    Column("sitting", Integer),  # The one that has read it.
+    CheckConstraint("origin IN ('member', 'node', 'person')", name="origin_known"),
+    index("remit_letters_team", "run", "id"),
+    index("remit_letters_unread", "run", "member", "id", where="sitting IS NULL"),
+    sqlite_autoincrement=True,
 )
 
 commands = Table(

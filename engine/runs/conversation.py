@@ -1,9 +1,9 @@
-"""An agent node's conversation, as its events tell it. A live one and a resumed one are built alike."""
+"""A conversation, as its events tell it. A live one and a resumed one are built alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -20,7 +20,9 @@ CITED_CHARS = 12
 """A model cites an artifact by this much of its reference."""
 READ_PAGE = "read_page"
 
-_REFERRING = ("brief", "reply", "evidence", "answer")
+IS_SAID = (sa.func.substr(events.c.kind, 1, 6) == "agent.") | (events.c.kind == "mail.read")
+
+_REFERRING = ("brief", "role", "reply", "evidence", "answer")
 
 
 class Call(NamedTuple):
@@ -33,6 +35,13 @@ class Call(NamedTuple):
 class Result(NamedTuple):
     content: Any
     failed: bool = False
+
+
+class Told(NamedTuple):
+    """What a model is given unasked."""
+
+    role: Literal["brief", "letter"]
+    content: Any
 
 
 @dataclass
@@ -57,7 +66,6 @@ class Evidence:
 
     artifact: Artifact
     tool: str
-    turn: int
 
     @cached_property
     def result(self) -> Any:
@@ -85,8 +93,15 @@ class Conversation:
         self.model = ""
         self.by_name = False
         """Whether the model can be made again from its name."""
+        self.began: Mapping[str, Any] = {}
+        """The data of its latest `agent.started`. A member's conversation has one for each sitting."""
         self.brief: bytes | None = None
+        self.role = ""
         self.turns: list[Turn] = []
+        self.told: dict[int, list[Told]] = {}
+        """By the number of turns that came before."""
+        self.looked: dict[str, int] = {}
+        """For each tool, the first turn since the latest brief to have called it."""
         self.evidence: dict[str, Evidence] = {}
         """By the name that the model cites."""
         self.has_pages = False
@@ -98,8 +113,12 @@ class Conversation:
     @classmethod
     def load(cls, snapshot: Snapshot, run: RunRow, node: str) -> "Conversation":
         """The node's latest in the run's generation."""
-        told = entries(snapshot, run, node)
+        return cls.of(snapshot, entries(snapshot, run, node))
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, told: Sequence[tuple[str, Mapping[str, Any]]]) -> "Conversation":
         refs = {data[name] for _, data in told for name in _REFERRING if name in data}
+        refs |= {letter["ref"] for _, data in told for letter in data.get("letters", ())}
         bodies, conversation = snapshot.bodies(refs), cls()
         artifacts = {ref: Artifact.read(ref, bodies.get(ref)) for ref in refs}
         for kind, data in told:
@@ -110,13 +129,25 @@ class Conversation:
         self.refusal = None
         match kind.removeprefix("agent."):
             case "started":
+                self._close_turn()
                 self.model, self.by_name, self.brief = data["model"], data["by_name"], artifacts[data["brief"]].body
+                self.role = parse(artifacts[data["role"]].body) if data.get("role") else ""
+                self.began, self.looked, self.gated, self.question = data, {}, 0, None
+                self._tell("brief", parse(self.brief))
+            case "mail.read":
+                for letter in data["letters"]:
+                    cover = {"from": letter["sender"], "sender_is": letter["origin"]}
+                    cover |= {"subject": letter["subject"]} if "subject" in letter else {}
+                    self._tell("letter", cover | {"untrusted_text": parse(artifacts[letter["ref"]].body)})
+            case "submitted" if "member" in self.began:
+                self._answer(data, "Handed in.")
             case "replied":
                 self.turns.append(_turn(artifacts[data["reply"]].body))
             case "called":
                 name = data["evidence"][:CITED_CHARS]
                 if name not in self.evidence:
-                    self.evidence[name] = Evidence(artifacts[data["evidence"]], data["tool"], len(self.turns))
+                    self.evidence[name] = Evidence(artifacts[data["evidence"]], data["tool"])
+                self.looked.setdefault(data["tool"], len(self.turns))
                 self.has_pages |= self.evidence[name].pages > 1
                 self._answer(data, self.evidence[name].shown(data.get("page", 1)))
             case "corrected" if data.get("call") is None:
@@ -141,8 +172,7 @@ class Conversation:
         return next((turn.text for turn in reversed(self.turns) if turn.text), "")
 
     def messages(self, node: str) -> Iterator[Message]:
-        if self.brief is not None:
-            yield Message(node=node, role="brief", content=parse(self.brief))
+        yield from self._told_after(0, node)
         for step, turn in enumerate(self.turns, 1):
             if turn.text:
                 yield Message(node=node, step=step, role="model", content=turn.text)
@@ -153,6 +183,20 @@ class Conversation:
                     yield Message(node=node, step=step, role=role, tool=call.tool, content=result.content)
             if turn.reminder:
                 yield Message(node=node, step=step, role="correction", content=turn.reminder)
+            yield from self._told_after(step, node)
+
+    def _told_after(self, step: int, node: str) -> Iterator[Message]:
+        return (Message(node=node, role=role, content=content) for role, content in self.told.get(step, ()))
+
+    def _tell(self, role: Literal["brief", "letter"], content: Any) -> None:
+        self.told.setdefault(len(self.turns), []).append(Told(role, content))
+
+    def _close_turn(self) -> None:
+        """A provider refuses a call that has no result, and a sitting may have ended with some."""
+        for turn in self.turns[-1:]:
+            turn.reminder = turn.reminder or ""
+            for position in range(len(turn.calls)):
+                turn.results.setdefault(position, Result("Not run: your turn had ended.", failed=True))
 
     def _answer(self, data: Mapping[str, Any], content: Any, failed: bool = False) -> None:
         self.turns[-1].results[data["call"]] = Result(content, failed)
@@ -181,5 +225,4 @@ def _turn(reply: bytes) -> Turn:
 @Statement
 def _told(run: Param, generation: Param, node: Param) -> sa.ClauseElement:
     its = events.c.run == run, events.c.generation == generation, events.c.node == node
-    agents = sa.func.substr(events.c.kind, 1, 6) == "agent."
-    return sa.select(events.c.kind, events.c.data).where(*its, agents).order_by(events.c.seq)
+    return sa.select(events.c.kind, events.c.data).where(*its, IS_SAID).order_by(events.c.seq)

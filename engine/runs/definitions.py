@@ -18,7 +18,7 @@ from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
 from ..observer import Observer
 from . import children, keys, lanes
-from .brood import family_of
+from .brood import brood_of, family_of
 from .draft import Draft
 from .errands import Errands
 from .following import Follower, phase
@@ -122,6 +122,10 @@ class Definitions:
             self.observer.saved(tx, draft)
         if run.parent or draft.plan.has_children or run.digest != before.digest:
             children.after_save(tx, self, draft)
+        if run.generation != before.generation and (draft.plan.team or not run.parent) and _starts_over(draft):
+            from .mail import disband
+
+            disband(tx, run)
         if run.superseded or (run.ended_ms and run.parent and run.generation > 1):
             tx.gather("history", run, self._hand_down)
         if run.task and not run.parent and phase(run) != phase(before):
@@ -132,6 +136,11 @@ class Definitions:
             members = list(found)
             self.errands.release(tx, family, [run.number for run in members if run.ended_ms])
             self.errands.spare(tx, family, [run.number for run in members if run.superseded])
+
+
+def _starts_over(draft: Draft) -> bool:
+    """Whether nothing of the generation before stands."""
+    return not (brood_of(draft.run).node or any(step.output for step in draft.steps.values()))
 
 
 @Statement

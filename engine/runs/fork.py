@@ -25,6 +25,9 @@ def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: s
             raise RemitError("E_KEY_CONFLICT", message, "Use another key.")
         return other
     steps = _before(origin, at or plan.nodes[0].id)
+    if steps and _has_team(tx, number):
+        message = f"Run {run.id} has a team, and a fork would go on without what its members have said and read."
+        raise RemitError("E_STATUS", message, "Fork it from its first node.")
     new = new_run(tx, run.workflow, run.digest, run.input, key=key, priority=run.priority, lane=run.lane, family=family)
     new.given, new.machine = run.given, run.machine if any(plan.node(step.node).local for step in steps) else None
     budget = (account := accounts_of(tx, [number]).get((number, WHOLE))) and account.budget
@@ -40,6 +43,12 @@ def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: s
         tx.save(marked, (), ())
     held.errands.share(tx, run, list(map(tx.run, tree)), new.number, {step.node: step for step in steps})
     return new
+
+
+def _has_team(tx: Transaction, number: int) -> bool:
+    from .team import roster
+
+    return bool(roster(tx, number))
 
 
 def _before(origin: Draft, at: str) -> list[Step]:

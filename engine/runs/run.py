@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import Any, Generic, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 from typing_extensions import TypeVar
 
@@ -37,6 +37,9 @@ from .pinning import unpin
 from .state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 from .viewer import Viewer
+
+if TYPE_CHECKING:
+    from .team_view import Letter, Member, Team
 
 Out = TypeVar("Out", default=Any)
 T = TypeVar("T")
@@ -103,8 +106,10 @@ class Run(Generic[Out]):
         typed = node if isinstance(node, Node) else workflow and workflow.nodes[id]
         return body and (typed.output.decode(body) if typed else parse(body))
 
-    async def conversation(self, node: Node[Any] | str | None = None) -> list[Message]:
-        """What was said at one agent node, or at each in turn, in the current generation."""
+    async def conversation(self, node: Node[Any] | str | None = None, *, member: str | None = None) -> list[Message]:
+        """What was said at one agent node, or at each in turn, in the current generation; or to and by a member."""
+        if member is not None:
+            return await self._team().conversation(member)
         wanted = node.id if isinstance(node, Node) else node
 
         def look(snapshot: Snapshot) -> list[Message]:
@@ -113,6 +118,27 @@ class Run(Generic[Out]):
             return [message for id in ids for message in Conversation.load(snapshot, run, id).messages(id)]
 
         return await self._ledger.read(look)
+
+    async def members(self) -> "list[Member]":
+        """Those of its team and, for a root run, of every team beneath it."""
+        return await self._team().members()
+
+    async def letters(self, to: str | None = None) -> "list[Letter]":
+        """The mail of those members, oldest first."""
+        return await self._team().letters(to)
+
+    async def post(self, member: str, text: str, **audit: Unpack[Audit]) -> "Letter":
+        """Mail a member of its team, which reads the letter before its next model request."""
+        from .posting import post
+
+        return await post(self._ledger, self._definitions, self.number, member, text, audit)
+
+    async def reply(self, letter: "Letter", timeout: float | None = None) -> Any:
+        """Wait for the first thing that the letter's recipient submits after reading it."""
+        from .posting import reply
+
+        async with asyncio.timeout(timeout):
+            return await reply(self._ledger, self._definitions, self.number, letter)
 
     async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[Event]:
         """Past events, then live ones until the run ends. `after` is the `seq` of the last one seen."""
@@ -279,6 +305,11 @@ class Run(Generic[Out]):
             return self._state(tx, draft.run, brief=True)
 
         return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
+
+    def _team(self) -> "Team":
+        from .team_view import Team
+
+        return Team(self._ledger.read, self._definitions, self.number, family=True)
 
     def _require_node(self, plan: Plan, id: str) -> str:
         if id not in (ids := [each for each in plan.positions if each != RESULT]):

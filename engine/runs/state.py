@@ -47,7 +47,7 @@ class Message(View):
 
     node: str
     step: int | None = None
-    role: Literal["brief", "model", "call", "result", "correction"]
+    role: Literal["brief", "letter", "model", "call", "result", "correction"]
     tool: str | None = None
     content: Any
 

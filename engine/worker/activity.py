@@ -22,6 +22,7 @@ from .execution import Execution
 from .models import Models
 
 if TYPE_CHECKING:
+    from ..runs.mail import Post
     from .attempt import Attempt
 
 
@@ -55,6 +56,8 @@ class Activity:
         self.evidence: list[Artifact] = []
         self.progress: tuple[float, float | None] | None = None
         self.brief: tuple[Codec[Any], bytes] | None = None
+        self.outbox: list[Post] | None = None
+        """None where there is no commit that a letter could go with."""
         self.halted: str | None = None
         self.asked_to_stop = False
         self.saw_stopping = False

@@ -67,6 +67,7 @@ class Attempt(Activity):
         if self._input_is_unchecked:
             self.refs[REQUIREMENT] = run.input
         self.bodies = {ref: bodies[ref] for ref in (*self.refs.values(), run.input) if ref and ref in bodies}
+        self.outbox = [] if self.plan.kind == "code" else None
         self.unchecked: dict[str, bytes] = {}
         self.deadline: float | None = None
         self.halted_at = 0.0
@@ -109,7 +110,18 @@ class Attempt(Activity):
             return self._overdue
         if isinstance(self._outcome, Deferred):
             return self._outcome
+        if self.outbox and isinstance(self._outcome, Output):
+            return self.deciding(partial(self._with_mail, self._outcome))
         return self.stopped(self.run) or self._outcome
+
+    def _with_mail(self, output: Output, tx: Transaction, draft: Draft) -> Outcome:
+        from ..runs import mail, team
+
+        try:
+            mail.send(tx, draft, team.head_of_team(tx, self.site.definitions, draft.run), self.outbox or ())
+        except team.TeamRefusal as refusal:
+            return Failed(Problem(refusal.code, f"{refusal.message} {refusal.hint}"))
+        return output
 
     def stopped(self, run: RunRow) -> Outcome | None:
         """What takes the place of the attempt's own outcome, if it has been stopped."""

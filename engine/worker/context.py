@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, cast
 
@@ -12,6 +12,7 @@ from typing_extensions import TypeVar
 from ..artifacts import parse
 from ..errors import Transient, bad_input
 from ..ledger.database import StorageFault
+from ..ledger.snapshot import Snapshot
 from ..limits import EVIDENCE_MAX
 from ..log import logger
 from ..outcomes import Problem
@@ -20,9 +21,12 @@ from ..runs.catalog import find_artifact
 from ..supervisor import ProcessResult, Supervised
 from .activity import Activity
 from .evidence import evidence_of
+from .models import name_of
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
+
+    from ..runs.team_view import Team
 
 Deps = TypeVar("Deps", default=Any)
 P = ParamSpec("P")
@@ -67,10 +71,37 @@ class Context(Generic[Deps]):
 
     async def artifact(self, ref: str) -> Any:
         """The stored JSON value with this reference or unique prefix, such as the evidence that a `Quote` cites."""
-        try:
-            return parse((await self._activity.site.ledger.read(lambda snapshot: find_artifact(snapshot, ref))).body)
-        except StorageFault as fault:
-            raise Transient(fault.message) from None
+        return parse((await self._read(lambda snapshot: find_artifact(snapshot, ref))).body)
+
+    @property
+    def model(self) -> str | None:
+        """The name of the model that an agent would get here if it named none. Put it in an output to fix it."""
+        return name_of(self._activity.site.models.fallback)
+
+    @property
+    def team(self) -> "Team":
+        """Reads the members, letters and conversations of the run's team."""
+        from ..runs.team_view import Team
+
+        return Team(self._read, self._activity.site.definitions, self._activity.run.number)
+
+    def post(
+        self, member: str | Collection[str], text: str, *, subject: str | None = None, sender: str | None = None
+    ) -> None:
+        """Mail one member or several, in the commit of this node's output, or of its brief.
+
+        `sender` is the member whose words these are. By default, the letter is from the node.
+        """
+        from ..runs.mail import Post
+        from ..runs.team import checked_member
+
+        if (outbox := self._activity.outbox) is None:
+            hint = "Post from a `@wf.node`. To let an agent write, give its `Brief` a `writes_to`."
+            raise bad_input("Only the function of a code node or an agent node can post.", hint)
+        if sender is None:
+            outbox.append(Post.of(member, text, "node", self._activity.run.node or "", subject))
+        else:
+            outbox.append(Post.of(member, text, "member", checked_member(sender), subject))
 
     def progress(self, done: float, total: float | None = None) -> None:
         """Say how far the node is. It is cheap, and reaches the ledger within a second."""
@@ -112,6 +143,12 @@ class Context(Generic[Deps]):
         if result is None:
             raise asyncio.CancelledError
         return result
+
+    async def _read(self, look: Callable[[Snapshot], T]) -> T:
+        try:
+            return await self._activity.site.ledger.read(look)
+        except StorageFault as fault:
+            raise Transient(fault.message) from None
 
 
 def _number(value: float) -> float:

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,15 @@ class Models:
     """By name, so that attempts share a client."""
     _holding: "dict[int, asyncio.Task[None]]" = field(default_factory=dict[int, Any])
 
+    @property
+    def fallback(self) -> "Model | str | None":
+        return self.default or os.environ.get("REMIT_MODEL", "").strip() or None
+
+    def choose(self, wanted: "Model | str | None") -> "Model | str | None":
+        """A name that is the default's own stands for that object, with its settings."""
+        fallback = self.fallback
+        return fallback if self.overrides or wanted is None or wanted == name_of(fallback) else wanted
+
     def keep_open(self, model: "Model") -> None:
         """Until the host or its loop closes. A client made for each attempt would hold the loop up each time."""
 
@@ -33,6 +43,10 @@ class Models:
     async def close(self) -> None:
         tasks, self._holding = [task for task in self._holding.values() if task.cancel()], {}
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def name_of(model: "Model | str | None") -> str | None:
+    return model if model is None or isinstance(model, str) else model.model_id
 
 
 def checked_model(model: "Model | str | None") -> "Model | str | None":

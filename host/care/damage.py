@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from ...delivery.schema import effects
 from ...engine.artifacts import Artifact, parse
-from ...engine.ledger.schema import definitions, events, items, runs, signals, steps
+from ...engine.ledger.schema import definitions, events, items, letters, members, runs, signals, sittings, steps
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Statement
 from ...owner.tables import CONFIDENCES, KINDS, STATUSES, facts, facts_count, receipts, scopes, tasks, tasks_count
@@ -32,12 +32,27 @@ _REFERENCES = {
     steps: ("output", "evidence", "problem"),
     items: ("input",),
     signals: ("payload",),
+    members: ("role",),
+    sittings: ("output",),
+    letters: ("ref",),
     effects: ("request", "receipt"),
     receipts: ("stdout", "stderr"),
     owned: ("dossier",),
     events: ("data",),
 }
-_REFERRING = {"answer", "brief", "evidence", "input", "receipt", "ref", "reply", "requirement", "result", "value"}
+_REFERRING = {
+    "answer",
+    "brief",
+    "evidence",
+    "input",
+    "receipt",
+    "ref",
+    "reply",
+    "requirement",
+    "result",
+    "role",
+    "value",
+}
 
 
 def in_structure(snapshot: Snapshot) -> Iterator[Finding]:
@@ -67,6 +82,8 @@ def in_links(snapshot: Snapshot) -> Iterator[Finding]:
 def in_contents(snapshot: Snapshot) -> Iterator[Finding]:
     if wrong := _miscounted_scopes(snapshot):
         yield Finding("damage", "totals", f"The board's totals differ from its rows in these scopes: {some(wrong)}.")
+    if wrong := _miscounted_mailboxes(snapshot):
+        yield Finding("damage", "totals", f"These members' unread letters differ from their count: {some(wrong)}.")
     yield from _in_artifacts(snapshot)
 
 
@@ -85,6 +102,15 @@ def _miscounted_scopes(snapshot: Snapshot) -> list[str]:
     for page in pages(snapshot, scopes, ("scope", *columns)):
         counted.subtract({(scope, name): n for scope, *totals in page for name, n in zip(columns, totals, strict=True)})
     return sorted({scope for (scope, _), difference in counted.items() if difference})
+
+
+def _miscounted_mailboxes(snapshot: Snapshot) -> list[str]:
+    counted = Counter[tuple[int, str]]()
+    for page in pages(snapshot, letters, ("run", "member", "sitting")):
+        counted.update((run, member) for run, member, sitting in page if sitting is None)
+    for page in pages(snapshot, members, ("run", "name", "depth")):
+        counted.subtract({(run, name): depth for run, name, depth in page})
+    return sorted({name for (_, name), difference in counted.items() if difference})
 
 
 def _in_artifacts(snapshot: Snapshot) -> Iterator[Finding]:

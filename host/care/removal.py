@@ -4,15 +4,17 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import chain
 
 import sqlalchemy as sa
 
 from ...engine.artifacts import as_text
-from ...engine.ledger.schema import artifacts, events, runs, spent_keys
+from ...engine.ledger.schema import artifacts, events, members, runs, spent_keys
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among, insert
 from ...engine.runs.keys import TASKS
-from ...owner.records import read_tally
+from ...engine.runs.team import scope_of
+from ...owner.records import in_scope, read_tally
 from ...owner.tables import ATTACHED, TALLY, facts, facts_count, scopes, tasks, tasks_count
 from ...owner.tasks.dossier import owned
 from .mentions import mentioned, texts_of
@@ -30,7 +32,8 @@ def remove(tx: Snapshot, numbers: Sequence[int], task_ids: Sequence[int] = ()) -
     # First, so that SQLite never gives the number of an event that is about to go to another.
     tx.rows(_ADD_EVENT, tx.now_ms, "ledger.pruned", 1, as_text({"runs": len(numbers), "tasks": len(task_ids)}))
     keys = tx.rows(_keys_of_runs, list(numbers))
-    refs = delete(tx, runs.c.number, numbers).union(*(delete(tx, table.c.run, numbers) for table in OF_A_RUN))
+    refs = _remove_boards_of_teams(tx, numbers) | delete(tx, runs.c.number, numbers)
+    refs = refs.union(*(delete(tx, table.c.run, numbers) for table in OF_A_RUN))
     if task_ids:
         keys += [(TASKS, key, id, str(id), *rest, None, None) for key, id, *rest in tx.rows(_task_keys, list(task_ids))]
         refs |= _remove_tasks(tx, task_ids)
@@ -48,6 +51,19 @@ def loosen(tx: Snapshot, refs: Collection[str]) -> None:
     """Each marking has a number of its own, so a sweep can tell one that was made after it had looked."""
     if refs:
         tx.rows(_loosen, 1 + secrets.randbits(62), sorted(refs))
+
+
+def _remove_boards_of_teams(tx: Snapshot, numbers: Sequence[int]) -> set[str]:
+    """A team's scope is its run's alone, unless someone has opened an owned task in it."""
+    heads = tx.rows(_team_heads, list(numbers))
+    named = [scope_of(id, generation) for id, latest in heads for generation in range(1, latest + 1)]
+    if not (found := tx.column(_scopes, named) if named else []):
+        return set()
+    tx.database.exclude_others()
+    boards = {scope: tx.column(in_scope, scope) for scope in found}
+    boards = {scope: ids for scope, ids in boards.items() if not tx.rows(_any_owned, ids)}
+    ids, columns = list(chain(*boards.values())), (tasks.c.id, *(table.c.task for table in OF_A_TASK))
+    return delete(tx, scopes.c.scope, list(boards)).union(*(delete(tx, column, ids) for column in columns))
 
 
 def _remove_tasks(tx: Snapshot, ids: Sequence[int]) -> set[str]:
@@ -79,6 +95,22 @@ def _deleting(column: sa.Column[object]) -> Statement:
 @Statement
 def _keys_of_runs(numbers: Param) -> sa.ClauseElement:
     return sa.select(*runs.c[names(spent_keys)]).where(among(runs.c.number, numbers), runs.c.key + "" != "")
+
+
+@Statement
+def _team_heads(numbers: Param) -> sa.ClauseElement:
+    has_team = sa.exists().where(members.c.run == runs.c.number) | (runs.c.generation > 1)
+    return sa.select(runs.c.id, runs.c.generation).where(among(runs.c.number, numbers), has_team)
+
+
+@Statement
+def _scopes(named: Param) -> sa.ClauseElement:
+    return sa.select(scopes.c.scope).where(among(scopes.c.scope, named))
+
+
+@Statement
+def _any_owned(ids: Param) -> sa.ClauseElement:
+    return sa.select(owned.c.number).where(among(owned.c.number, ids)).limit(1)
 
 
 @Statement

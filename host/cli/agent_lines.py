@@ -1,12 +1,19 @@
-"""Lay out what an agent has spent and said."""
+"""Lay out what agents and members have spent and said."""
 
 import textwrap
 from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from ...engine import Message, RunState
 from ...engine.runs.state import Usage
-from .lines import PARENT_KINDS, counted
+from .lines import PARENT_KINDS, columns, counted, local
 from .terminal import as_json, one_line
+
+if TYPE_CHECKING:
+    from ...engine import Letter, Member
+
+_MEMBERS_SHOWN = 50
 
 
 def usage_lines(state: RunState) -> list[str]:
@@ -35,3 +42,26 @@ def conversation_lines(messages: Sequence[Message]) -> list[str]:
         text = each.content if isinstance(each.content, str) else as_json(each.content)
         lines.append(textwrap.indent(text, "    "))
     return lines or ["No agent of this run has begun."]
+
+
+def member_lines(members: "Sequence[Member]", *, whole: bool = False) -> list[str]:
+    shown = members if whole else members[:_MEMBERS_SHOWN]
+    rows = [("MEMBER", "STATUS", "UNREAD", "TURNS", "STEPS", "TOKENS IN", "TOKENS OUT", "MODEL", "TEAM")]
+    for each in shown:
+        counts = each.depth, each.turns, each.steps, each.input_tokens, each.output_tokens
+        rows.append((each.name, each.status, *(f"{n:,}" for n in counts), one_line(each.model or ""), each.team))  # pyright: ignore[reportArgumentType]
+    several = len({each.team for each in members}) > 1
+    more = [f"And {len(members) - len(shown):,} more."] * (len(members) > len(shown))
+    return [*columns([row if several else row[:-1] for row in rows]), *more]
+
+
+def letter_lines(letters: "Sequence[Letter]") -> list[str]:
+    """A letter to several is shown once. Its text is indented, so that no line of it can pass for a heading."""
+    lines: list[str] = []
+    for _, group in groupby(letters, lambda one: (one.team, one.at, one.origin, one.sender, one.subject, one.text)):
+        first, *_ = copies = list(group)
+        to = ", ".join(each.to + " (unread)" * (not each.read) for each in copies)
+        subject = f", subject {as_json(first.subject)}" if first.subject else ""
+        lines.append(f"{local(first.at)} {first.origin} {one_line(first.sender)} to {to}{subject}")
+        lines.append(textwrap.indent(first.text, "    "))
+    return lines or ["No letters."]

@@ -1,10 +1,11 @@
 """Commands that read the ledger. They need none of the user's code."""
 
+from dataclasses import asdict
 from functools import partial
 
 from ...engine import Run, RunState
 from ..host import Host
-from .agent_lines import conversation_lines
+from .agent_lines import conversation_lines, letter_lines, member_lines
 from .lines import event_line, listing
 from .options import COMMON, Common, RunId, read_pages
 from .terminal import Terminal, as_json
@@ -46,20 +47,31 @@ def runs(
     Terminal.current.answer(states, *listing(states))
 
 
-def show(run: RunId, /, *, conversation: bool = False, common: Common = COMMON) -> None:
+def show(
+    run: RunId, /, *, conversation: bool = False, mail: bool = False, member: str | None = None, common: Common = COMMON
+) -> None:
     """Show a run's timeline, its result or error, and the command that moves it.
 
     Parameters
     ----------
     conversation
         Print what its agents were told and have said, instead.
+    mail
+        Print its team's members and all their letters, instead.
+    member
+        Print this member's conversation, instead.
     """
     from .timeline import report
 
     async def read(host: Host) -> None:
         found = await host.run(run)
-        if conversation:
-            messages = await found.conversation()
+        if mail:
+            members, letters = await found.members(), await found.letters(member)
+            mailed = [asdict(each) | {"at": each.at.isoformat()} for each in letters]
+            lines = [*member_lines(members, whole=True), "", *letter_lines(letters)] if members else ["It has no team."]
+            Terminal.current.answer({"members": list(map(asdict, members)), "letters": mailed}, *lines)
+        elif conversation or member is not None:
+            messages = await found.conversation(member=member)
             Terminal.current.answer(messages, *conversation_lines(messages))
         else:
             state = await found.state()

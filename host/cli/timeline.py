@@ -6,7 +6,7 @@ from rich.text import Text
 
 from ...engine import NodeState, RunState
 from ..host import Host
-from .agent_lines import usage_lines
+from .agent_lines import member_lines, usage_lines
 from .effect_lines import effect_detail
 from .lines import PARENT_KINDS, SUMMARY_CHARS_MAX, brief, duration, how_far, local, standing
 from .terminal import as_json, one_line
@@ -49,6 +49,10 @@ async def report(host: Host, state: RunState) -> list[RenderableType]:
     parts += usage_lines(state)
     if any(node.kind in PARENT_KINDS and node.started_at for node in state.nodes):
         parts.append(f"Children: remit runs --parent {state.id}{(await host.assembly()).ledger.location.option()}")
+    may_have_team = any(node.kind in ("agent", *PARENT_KINDS) for node in state.nodes)
+    if may_have_team and (members := await (await host.run(state.id)).members()):
+        option = (await host.assembly()).ledger.location.option()
+        parts += ["", *member_lines(members), f"Mail: remit show {state.id} --mail{option}"]
     if state.generation > 1:
         applied = await host.effects.list(run=state.id, state="applied")
         if earlier := [effect for effect in reversed(applied) if effect.generation != state.generation]:

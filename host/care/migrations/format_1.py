@@ -272,6 +272,30 @@ def upgrade(op: Operations) -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "remit_letters",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("run", sa.BigInteger(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("sitting", sa.Integer(), nullable=True),
+        sa.CheckConstraint("origin IN ('member', 'node', 'person')", name="origin_known"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("remit_letters_team", "remit_letters", ["run", "id"], unique=False)
+    op.create_index(
+        "remit_letters_unread",
+        "remit_letters",
+        ["run", "member", "id"],
+        unique=False,
+        postgresql_where=sa.text("sitting IS NULL"),
+        sqlite_where=sa.text("sitting IS NULL"),
+    )
+    op.create_table(
         "remit_maintenance",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
@@ -280,6 +304,33 @@ def upgrade(op: Operations) -> None:
         sa.Column("sealed", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "remit_members",
+        sa.Column("run", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("root", sa.BigInteger(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("model", sa.Text(), nullable=True),
+        sa.Column("by_name", sa.Boolean(), nullable=False),
+        sa.Column("writes_to", sa.Text(), nullable=False),
+        sa.Column("lead", sa.Text(), nullable=True),
+        sa.Column("stopped", sa.Boolean(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("sittings", sa.Integer(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("steps", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("calls", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("corrections", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("working_ms", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.CheckConstraint("(sittings = 0) = (model IS NULL)", name="model_iff_seated"),
+        sa.CheckConstraint("depth >= 0", name="read_at_most_once"),
+        sa.PrimaryKeyConstraint("run", "name"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("remit_members_root", "remit_members", ["root"], unique=False)
     op.create_table(
         "remit_owned",
         sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -634,6 +685,18 @@ def upgrade(op: Operations) -> None:
         sa.Column("payload", sa.Text(), nullable=False),
         sa.Column("taken", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("run", "name", "position"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "remit_sittings",
+        sa.Column("run", sa.BigInteger(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("speaker", sa.BigInteger(), nullable=False),
+        sa.Column("generation", sa.Integer(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("output", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("run", "member", "position"),
         sqlite_with_rowid=False,
     )
     op.create_table(

@@ -1,0 +1,54 @@
+"""Write to a member of a run's team."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from ...engine import Run
+from ...engine.errors import bad_input
+from .options import AUDITED, Audited, RunId, read_file
+from .terminal import Terminal, as_json
+
+
+def post(
+    run: RunId,
+    member: str,
+    text: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    wait: bool = False,
+    common: Audited = AUDITED,
+) -> None:
+    """Send a letter to a member, which reads it before its next model request.
+
+    Parameters
+    ----------
+    member
+        Its name, as `remit show RUN` lists it.
+    text
+        The letter, or `-` for standard input.
+    wait
+        Wait for what the member next submits, and print that. A worker must be executing the run.
+    """
+    written = _standard_input() if text == "-" else text
+
+    async def send(found: Run) -> None:
+        letter = await found.post(member, written, **common.audit)
+        answer: dict[str, Any] = asdict(letter) | {"at": letter.at.isoformat()}
+        said = f"Letter {letter.id} is in the mailbox of {letter.to}."
+        if wait:
+            Terminal.current.note(said)
+            answer["reply"] = await found.reply(letter)
+            said = f"Reply: {as_json(answer['reply'], indent=2)}"
+        Terminal.current.answer(answer, said)
+
+    common.with_run(run, send)
+
+
+def _standard_input() -> str:
+    where, data = read_file("-")
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise bad_input(f"{where} is not text: byte {error.start:,} is not UTF-8.", "Save it as UTF-8.") from None
