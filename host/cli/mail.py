@@ -27,11 +27,11 @@ def post(
     member
         Its name, as `remit show RUN` lists it.
     text
-        The letter, or `-` for standard input.
+        The letter, `@FILE`, or `-` for standard input.
     wait
         Wait for what the member next submits, and print that. A worker must be executing the run.
     """
-    written = _standard_input() if text == "-" else text
+    written = _read(text.removeprefix("@")) if text == "-" or text.startswith("@") else text
 
     async def send(found: Run) -> None:
         letter = await found.post(member, written, **common.audit)
@@ -46,8 +46,8 @@ def post(
     common.with_run(run, send)
 
 
-def _standard_input() -> str:
-    where, data = read_file("-")
+def _read(path: str) -> str:
+    where, data = read_file(path)
     try:
         return data.decode()
     except UnicodeDecodeError as error:
