@@ -6,7 +6,7 @@ import re
 import ssl
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -35,6 +35,7 @@ class Answer:
     status: int
     retry_after: float | None
     location: str | None
+    headers: Mapping[str, str] = field(repr=False)
     body: Any = None
     is_json: bool = False
     unread: bool = False
@@ -73,7 +74,7 @@ def exchange(
         raise Transient(f"No connection was made: {_described(error, credentials)}") from None
     except httpx.HTTPError as error:
         raise Unanswered(f"No whole answer came: {_described(error, credentials)}") from None
-    head = response.status_code, retry_after(response.headers), response.headers.get("Location")
+    head = response.status_code, retry_after(response.headers), response.headers.get("Location"), response.headers
     if not data:
         return Answer(*head, unread=data is None)
     try:
