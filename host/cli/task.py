@@ -96,6 +96,8 @@ def open_task(
     usable = [workflow for workflow in held.values() if workflow.contract is not None]
     for id in [str(stage.workflow) for stage in stages or ()] + [owner] * (owner not in (RULES, MANUAL)):
         if id not in held:
+            if target.endswith(".toml"):
+                load(f"{target}:{id}", common.ledger)  # Says why it is unavailable.
             raise RemitError("E_TARGET", f"{target} has no workflow {id!r}.", f"It has {', '.join(held)}.")
     if stages is None and len(usable or held) != 1:
         raise bad_input(f"{target} has several workflows.", f"""Give a plan: --plan '["{next(iter(held))}"]'""")
