@@ -45,7 +45,7 @@ class Build(OnServices[BuildOrder, Image]):
         remote, folder = service.remote, service.remote.folder / "builds" / key
         await remote.fetch(ctx, request.commit)
         try:
-            await remote.export(ctx, request.commit, folder)
+            await remote.check_out(ctx, request.commit, folder)
             ran = await service.build.run(ctx, folder, **_variables(request))
         finally:
             await ctx.to_thread(remote.discard, folder)

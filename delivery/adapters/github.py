@@ -12,6 +12,7 @@ from ...engine.errors import Failure, Transient, bad_definition
 from ...engine.http_address import checked_base
 from ...engine.http_headers import Headers
 from ...engine.runs.state import View
+from .remote import ObjectId
 from .unclear import Unclear
 
 if TYPE_CHECKING:
@@ -28,9 +29,9 @@ class PullRequest(View):
     state: Literal["draft", "open", "merged", "closed"]
     url: str
     head: str
-    commit: str
+    commit: ObjectId
     base: str
-    merge_commit: str | None
+    merge_commit: ObjectId | None
 
 
 class CommitCheck(View):

@@ -21,12 +21,14 @@ from .settings import configure
 Request = TypeVar("Request")
 Receipt = TypeVar("Receipt")
 
+CLONES = "clones"
 GIT_SECONDS = 600.0
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
     "core.fsync=committed",
     "core.fsyncMethod=batch",
+    "protocol.version=2",  # Earlier ones serve only a commit that a ref points to.
     # A candidate that waits for approval is reached by no ref.
     "gc.auto=0",
     "maintenance.auto=false",
@@ -93,16 +95,28 @@ class Remote:
         tree, *conflicts = names(await self.git(ctx, "merge-tree", *options, ours, theirs, also=(1,)))
         return tree, conflicts
 
-    async def export(self, ctx: Context[Any], tree: str, folder: Path) -> None:
-        """Make `folder` hold that tree's files and nothing else. It has no `.git` for a program to meddle with."""
-        await ctx.to_thread(self.discard, folder)
-        folder.mkdir(parents=True)
+    async def check_out(self, ctx: Context[Any], tree: str, folder: Path) -> None:
+        """Make `folder` hold that tree's files and no others. Those that it has already are not written again.
+
+        Unless it is a clone, it has no `.git` for a program to meddle with.
+        """
+        folder.mkdir(parents=True, exist_ok=True)
+        if not self._is_clone(folder):
+            await ctx.to_thread(shutil.rmtree, folder / ".git", ignore_errors=True)
+        # An earlier attempt's processes have all ended, so a lock is one that a kill left.
+        Path(f"{self._index(folder)}.lock").unlink(missing_ok=True)
         await self.git(ctx, "read-tree", "-u", "--reset", tree, files=folder)
+        await self.git(ctx, "clean", "--quiet", "-ffdx", files=folder)
+
+    async def altered(self, ctx: Context[Any], tree: str, folder: Path) -> list[str]:
+        """The tree's files that differ in a folder that it was checked out in."""
+        # A file that was committed against its `text` attribute differs in line endings from the start.
+        options = "--numstat", "-z", "--no-renames", "--ignore-cr-at-eol"
+        return [row.split("\t", 2)[2] for row in names(await self.git(ctx, "diff", *options, tree, files=folder))]
 
     def discard(self, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        for suffix in ("", ".lock"):
-            Path(f"{folder}.index{suffix}").unlink(missing_ok=True)
+        self._index(folder).unlink(missing_ok=True)
 
     async def git(
         self,
@@ -118,9 +132,14 @@ class Remote:
             await self._create(ctx)
         own = {"GIT_DIR": str(self.store), **(env or {})}
         if files:
-            index = files / ".git" / "index" if (files / ".git").is_dir() else Path(f"{files}.index")
-            own |= {"GIT_WORK_TREE": str(files), "GIT_INDEX_FILE": str(index)}
+            own |= {"GIT_WORK_TREE": str(files), "GIT_INDEX_FILE": str(self._index(files))}
         return await run_git(ctx, *arguments, cwd=files or self.store, online=online, also=also, env=own)
+
+    def _is_clone(self, folder: Path) -> bool:
+        return folder.parent == self.folder / CLONES
+
+    def _index(self, folder: Path) -> Path:
+        return folder / ".git" / "index" if self._is_clone(folder) else Path(f"{folder}.index")
 
     async def _create(self, ctx: Context[Any]) -> None:
         self.store.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from ...engine.worker.context import Context
 from ..adapter import NotApplied
 from .file_write import FileText, FileWrite
 from .patches import FileEdit, patched, rejected
-from .remote import ObjectId, OnRemotes, Remote, names, run_git
+from .remote import CLONES, ObjectId, OnRemotes, names, run_git
 
 T = TypeVar("T", bound=View)
 
@@ -54,7 +54,7 @@ class Edited(View):
 
 def clone_folder(folder: Path, name: str) -> Path:
     """`folder` is the remote's."""
-    return folder / "clones" / name
+    return folder / CLONES / name
 
 
 class Workspace(OnRemotes[Checkout, Clone]):
@@ -75,7 +75,7 @@ class Workspace(OnRemotes[Checkout, Clone]):
         await run_git(ctx, "init", "--quiet", "--template=", str(folder), cwd=remote.folder)
         (folder / ".git/objects/info/alternates").write_bytes(bytes(remote.store / "objects") + b"\n")
         (folder / ".git/HEAD").write_text(f"{parents[0]}\n")
-        await _reset(ctx, remote, folder, tree)
+        await remote.check_out(ctx, tree, folder)
         return _noted(folder, key, Clone(clone=str(folder), tree=tree, parents=parents, conflicts=conflicts))
 
     def reconcile(self, request: Checkout, key: str) -> Clone | NotApplied:
@@ -92,7 +92,7 @@ class Edit(OnRemotes[Patch, Edited]):
         folder = clone_folder(remote.folder, request.name)
         if not (folder / ".git").is_dir():
             raise Failure("E_PATCH_REJECTED", f"The clone {folder} is gone.")
-        await _reset(ctx, remote, folder, request.tree)
+        await remote.check_out(ctx, request.tree, folder)
         paths = await ctx.to_thread(_write, folder, request.edits, key)
         added = await remote.git(ctx, "update-index", "--add", "--remove", "--", *paths, files=folder, also=(128,))
         if added.returncode:
@@ -105,13 +105,6 @@ class Edit(OnRemotes[Patch, Edited]):
 
     def reconcile(self, request: Patch, key: str) -> Edited | NotApplied:
         return _recalled(clone_folder(self.remote(request.remote).folder, request.name), key, Edited)
-
-
-async def _reset(ctx: Context[Any], remote: Remote, folder: Path, tree: str) -> None:
-    # An earlier attempt's processes have all ended, so a lock is one that a kill left.
-    (folder / ".git/index.lock").unlink(missing_ok=True)
-    await remote.git(ctx, "read-tree", "-u", "--reset", tree, files=folder)
-    await remote.git(ctx, "clean", "--quiet", "-ffdx", files=folder)
 
 
 def _write(folder: Path, edits: list[FileEdit], key: str) -> list[str]:

@@ -117,7 +117,7 @@ def service_name(repository: str, environment: str | None) -> str:
 
 def database_of(environment: Environment) -> list[str]:
     """As a resource. Environments that name one database take turns with it."""
-    return [f"db:{environment.database}"] if environment.database else []
+    return [f"db:{environment.database.lower()}"] if environment.database else []
 
 
 def require_own_branch(repository: Repository, branch: str) -> None:

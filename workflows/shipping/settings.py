@@ -24,6 +24,12 @@ def _placed(text: str, info: ValidationInfo) -> str:
     return text.replace("{here}", str(_folder(info)))
 
 
+def _name(name: str) -> str:
+    if len(name) > 64 or not re.fullmatch(r"\w+([.-]\w+)*", name, re.ASCII):
+        raise ValueError("give a name of up to 64 ASCII letters and digits, with `_`, `-` or `.` between them")
+    return name
+
+
 def _url(url: str) -> str:
     try:
         Http(url)
@@ -41,7 +47,7 @@ Text = Annotated[str, Field(pattern=r"^[^\x00]*$"), AfterValidator(_placed)]
 Argv = Annotated[list[Text], BeforeValidator(_is_list)]
 Url = Annotated[str, AfterValidator(_url)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+Name = Annotated[str, AfterValidator(_name)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 

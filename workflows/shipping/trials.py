@@ -60,11 +60,9 @@ class _Trials(Adapter[Trial, Verdict]):
         if failed := next((each for each in verdict.results if not each.passed), None):
             differs = f"expected {failed.expected!r:.200}, and got {failed.actual!r:.200}"
             raise Failure(code, f"{failed.name}: {failed.ran if failed.ran.exit != 0 else differs}", verdict)
-        remote, folder = self.estate.remotes[request.repository], self.folder(request)
-        if changed := (await remote.git(ctx, "diff", "--name-only", request.candidate, files=folder)).stdout.split(
-            "\n"
-        )[0]:
-            message = f"The commands changed {changed}, so what they judged is not the candidate."
+        remote = self.estate.remotes[request.repository]
+        if changed := await remote.altered(ctx, request.candidate, self.folder(request)):
+            message = f"The commands changed {', '.join(changed[:10])}, so what they judged is not the candidate."
             raise Failure(code, message, verdict.model_copy(update={"passed": False}))
         return verdict
 
@@ -76,7 +74,7 @@ class Checks(_Trials):
 
     async def execute(self, request: Trial, key: str, ctx: Context) -> Verdict:
         repository, folder = self.estate.repository(request.repository), self.folder(request)
-        await self.estate.remotes[request.repository].export(ctx, request.candidate, folder)
+        await self.estate.remotes[request.repository].check_out(ctx, request.candidate, folder)
         results: list[Outcome] = []
         for name, check in repository.checks.items():
             ran = await Program(check.run, repository.env, timeout=check.timeout).run(ctx, folder)
@@ -87,7 +85,7 @@ class Checks(_Trials):
         return await self.judged(ctx, request, verdict, "CHECK_FAILED")
 
     def reconcile(self, request: Trial, key: str) -> NotApplied:
-        """A verdict that was lost is reached again, on a new copy."""
+        """A verdict that was lost is reached again."""
         return NotApplied()
 
 

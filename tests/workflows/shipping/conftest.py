@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 EXAMPLE = Path(__file__).parents[3] / "docs" / "examples" / "bug_to_release"
-sys.path.insert(0, str(EXAMPLE))
+sys.path.append(str(EXAMPLE))
 
 from hosting import Hosting  # noqa: E402
 from local_github import LocalGitHub  # noqa: E402

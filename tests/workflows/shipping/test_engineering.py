@@ -183,6 +183,28 @@ async def test_w9_check_that_rewrites_the_candidate_proves_nothing(yard):
     assert "changed prices.py" in state.error.message
 
 
+async def test_w9_untidy_repository_and_a_check_that_runs_git_do_not_pass_for_a_rewrite(yard):
+    (yard.folder / "shop.git" / "info").mkdir()
+    (yard.folder / "shop.git" / "info" / "attributes").write_text("* -text")  # So that the CRs are committed.
+    yard.commit(UAT, {"dos.txt": b"a\r\nb\r\n", ".gitattributes": "*.txt text"})
+    yard.edit('"test_prices.py"]', """"-c", "import os; os.utime('dos.txt', (1, 1)); os.system('git init')"]""")
+    assert (await yard.run("engineering", yard.job)).status == "succeeded"
+
+
+async def test_w9_each_try_of_the_checks_finds_nothing_of_the_last(yard):
+    code = "import os; print(sorted(os.listdir()), open('test_prices.py').read()); os.system('git init -q')\n"
+    code += "open('built', 'w'); open('test_prices.py', 'r+').write('#'); os.remove('__main__.py'); 1 / 0"
+    yard.edit('"test_prices.py"]', f'"-c", {json.dumps(code)}]')
+    async with yard.host() as host:
+        run = await yard.start(host, "engineering", yard.job)
+        first = (await run.settled()).error.evidence[0]["results"][0]["ran"]["stdout"]
+        await run.retry()
+        state = await run.settled()
+    assert [node.attempts for node in state.nodes if node.id == "checks"] == [2]
+    assert state.error.evidence[0]["results"][0]["ran"]["stdout"] == first
+    assert first.startswith("['__main__.py', 'prices.py', 'test_prices.py'] from prices")
+
+
 async def test_checks_get_a_bare_environment_and_no_repository(yard, monkeypatch):
     monkeypatch.setenv("CLOUD_PASSWORD", "a-made-up-password")
     yard.git("--git-dir=.git", "init")
@@ -259,7 +281,7 @@ async def test_push_never_replaces_what_someone_else_has_pushed(yard):
 async def test_two_tasks_take_turns_with_one_uat_database(yard, ledger):
     yard.ledger = ledger
     yard.git("branch", "feature/uat4-base")
-    uat4 = '[repositories.shop.environments.uat4]\nbranch = "feature/uat4-base"\ndatabase = "uat"\n'
+    uat4 = '[repositories.shop.environments.uat4]\nbranch = "feature/uat4-base"\ndatabase = "UAT"\n'
     yard.edit(
         "[repositories.shop.production]", f'{uat4}env.DATABASE = "{{here}}/uat.db"\n[repositories.shop.production]'
     )
