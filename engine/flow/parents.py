@@ -104,6 +104,7 @@ class Child(Code):
 
         def decide(tx: Transaction, draft: Draft) -> Outcome:
             put(rows, draft, tx)
+            draft.run.interruptions = 0  # Crashes count against one round, and not against a long loop.
             was = brood_of(draft.run)
             fresh = Brood(was.open, was.blocked, round=round, deadline_ms=was.deadline_ms if round > 1 else None)
             return self._wait(attempt, draft, fresh, total + len(rows))
