@@ -20,7 +20,7 @@ from ..runs.draft import Draft
 from ..runs.errands import Deferred
 from ..worker.attempt import Attempt
 from ..worker.context import Context
-from ..worker.models import name_of
+from ..worker.models import HOSTS_OWN, name_of
 from .agent import Agent
 from .brief import Brief, input_type
 from .hooks import Hook
@@ -116,8 +116,8 @@ class AgentExecutor:
 
     async def _begin_or_resume(self, attempt: Attempt, journal: Journal) -> "Model":
         """A conversation keeps its model. Another may begin on a retry, if that one has refused or never replied."""
-        was, models = journal.conversation, attempt.site.models
-        chosen = models.choose(was.began.get("wanted") or self.agent.model)
+        was = journal.conversation
+        chosen = self._choice(attempt, was.began.get("wanted"))
         unanswered = not (was.turns or attempt.retries or attempt.run.interruptions)
         replaced = chosen and name_of(chosen) != was.model and (was.refusal or unanswered)
         if was.brief is not None and was.refusal != CONTEXT_FULL and not replaced:
@@ -128,7 +128,7 @@ class AgentExecutor:
         finally:
             posts, attempt.outbox = attempt.outbox, None
         brief = cast("Brief", given) if isinstance(given, Brief) else Brief(given)
-        chosen = models.choose(brief.model or self.agent.model)
+        chosen = self._choice(attempt, brief.model)
         if not brief.member:  # A member may have a model already.
             if not chosen:
                 raise Refusal(UNAVAILABLE, f"Node `{attempt.node.id}` has no model. {_GIVE_ONE}")
@@ -137,6 +137,13 @@ class AgentExecutor:
         attempt.require_wanted()
         await journal.begin(partial(_briefed, attempt, was, brief, stored, chosen, [] if journal.has_begun else posts))
         return await _its_own(attempt, journal.conversation, chosen)
+
+    def _choice(self, attempt: Attempt, wanted: str | None) -> "Model | str | None":
+        chosen = attempt.site.models.choose(wanted or self.agent.model)
+        if isinstance(chosen, str) and chosen.startswith(HOSTS_OWN):
+            message = f"The run began on a host whose `model` was the object {chosen.removeprefix(HOSTS_OWN)}."
+            raise team.TeamRefusal(UNAVAILABLE, message, "Retry it on a host that has the same.")
+        return chosen
 
 
 def _briefed(

@@ -91,7 +91,9 @@ class Journal:
             return
 
         def read(_: Draft, tx: Transaction) -> Entry:
-            letters = mail.take(tx, team.locked(tx, member.run, [member.name])[member.name])
+            if (now := team.current(tx, member)).stopped:
+                raise team.stopped(now.name)
+            letters = mail.take(tx, now)
             bodies = tx.bodies(refs := {letter["ref"] for letter in letters})
             texts = [Artifact.read(ref, bodies.get(ref)) for ref in refs]
             return Entry("mail.read", {"member": member.name, "letters": letters, "depth": 0}, texts)

@@ -150,7 +150,7 @@ class Loop:
         if (seen := self._journal.member) is None:
             message = f"`{tool.name}` acts in a member's name, and node `{draft.run.node}` speaks as none."
             raise team.TeamRefusal("E_NO_AGENT", message, 'Have its function return `Brief(..., member="...")`.')
-        if (member := team.locked(tx, seen.run, [seen.name])[seen.name]).stopped:
+        if (member := team.current(tx, seen)).stopped:
             raise team.stopped(member.name)
         writes = tx.writes
         try:
@@ -223,7 +223,7 @@ class Loop:
                 message = "The ledger lacks evidence that the submission cites; a retry begins a new conversation."
                 return Wait("recovery", Problem("E_EVIDENCE_MISSING", message, afresh=True))
             if seen := self._journal.member:
-                if team.locked(tx, seen.run, [seen.name])[seen.name].stopped:
+                if team.current(tx, seen).stopped:
                     return Failed(Problem((refusal := team.stopped(seen.name)).code, refusal.message))
                 sittings.put(tx, seen, draft.run, output.ref)
             if grounded is False:

@@ -64,7 +64,7 @@ def deliver(tx: Transaction, draft: Draft, boxes: Mapping[str, MemberRow], posts
             box.depth += 1
             ids += tx.execute(_add, box.run, box.name, *envelope, tx.now_ms)[0]
         depths = {name: boxes[name].depth for name in post.to}
-        draft.emit_node("mail.posted", **_cover(*envelope), depths=depths)
+        (draft.emit if post.origin == "person" else draft.emit_node)("mail.posted", **_cover(*envelope), depths=depths)
     for box in boxes.values():
         team.save(tx, box)
     return ids

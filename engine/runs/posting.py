@@ -1,9 +1,11 @@
 """A person's letter to a member, and the member's reply."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 from ..artifacts import parse
+from ..definition.plan import Plan
 from ..errors import RemitError, bad_input
 from ..ledger.ledger import Ledger
 from ..ledger.snapshot import Snapshot
@@ -12,6 +14,7 @@ from . import mail, sittings, team
 from .audit import Audit, actor, once
 from .commands import require_open
 from .definitions import Definitions
+from .draft import Draft
 from .state import View
 from .team_view import Letter, letter, require_member
 
@@ -29,17 +32,32 @@ async def post(ledger: Ledger, held: Definitions, number: int, member: str, text
     def apply(tx: Transaction) -> _Posted:
         draft = held.current(tx, team.head_of_team(tx, held, tx.run(number)).number)
         require_open(draft, "written to")
-        rows = team.roster(tx, draft.run.number)
-        # Until its first member has taken a turn, a team cannot tell a misspelt name from one that is still to come.
-        known = any(row.sittings for row in rows) or not draft.plan.may_spend
-        if known and require_member(draft.run, rows, member).stopped:
-            raise team.stopped(member)
+        _require_reader(tx, draft, member)
         (id,) = mail.send(tx, draft, draft.run, [written])
         held.save(tx, draft)
         return _Posted(run_id=draft.run.id, letter=id)
 
     posting = once(audit, ["post", member, written.text.ref, number], _Posted, apply)
     return await ledger.write(lambda tx: letter(tx, posting(tx).letter)[0], [number])
+
+
+def _require_reader(tx: Transaction, head: Draft, name: str) -> None:
+    """Until its first member has taken a turn, a team cannot tell a misspelt name from one that is still to come."""
+    rows = team.roster(tx, head.run.number)
+    if not any(row.name == name for row in rows):
+        for other in (row for row in team.family_roster(tx, head.run.number) if row.name == name):
+            message = f"`{name}` is not in the team of run {head.run.id}, but in one beneath it."
+            raise RemitError("E_NOT_FOUND", message, f"Post to run {Snapshot.run(tx, other.run).id}.")
+        if not any(row.sittings for row in rows) and _may_seat(head.plan, head.plans):
+            return
+    if require_member(head.run, rows, name).stopped:
+        raise team.stopped(name)
+
+
+def _may_seat(plan: Plan, plans: Callable[[str], Plan]) -> bool:
+    children = map(plans, {node.child.digest for node in plan.nodes if node.child})
+    has_agent = any(node.kind == "agent" for node in plan.nodes)
+    return has_agent or any(not child.team and _may_seat(child, plans) for child in children)
 
 
 async def reply(ledger: Ledger, held: Definitions, number: int, sent: Letter) -> Any:

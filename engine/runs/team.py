@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -120,10 +120,15 @@ def save(tx: Transaction, member: MemberRow) -> None:
     tx.queue(_PUT, _values(member))
 
 
-def charge(tx: Transaction, member: MemberRow, cost: Spent) -> MemberRow:
-    """Gives the member as it now is. One whose team has been disbanded stays as it was last seen."""
-    if (now := locked(tx, member.run, [member.name]).get(member.name)) is None:
-        return member
+def current(tx: Transaction, seen: MemberRow) -> MemberRow:
+    """The member as it now is, locked. One whose team has been disbanded counts as stopped."""
+    return locked(tx, seen.run, [seen.name]).get(seen.name) or replace(seen, stopped=True, depth=0)
+
+
+def charge(tx: Transaction, seen: MemberRow, cost: Spent) -> MemberRow:
+    """Gives the member as `current` does."""
+    if (now := locked(tx, seen.run, [seen.name]).get(seen.name)) is None:
+        return current(tx, seen)
     for name, amount in cost._asdict().items():
         setattr(now, name, getattr(now, name) + amount)
     save(tx, now)

@@ -21,7 +21,6 @@ from ..runs.catalog import find_artifact
 from ..supervisor import ProcessResult, Supervised
 from .activity import Activity
 from .evidence import evidence_of
-from .models import name_of
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
@@ -76,7 +75,7 @@ class Context(Generic[Deps]):
     @property
     def model(self) -> str | None:
         """The name of the model that an agent would get here if it named none. Put it in an output to fix it."""
-        return name_of(self._activity.site.models.fallback)
+        return self._activity.site.models.fallback_name
 
     @property
     def team(self) -> "Team":

@@ -11,6 +11,9 @@ from ..errors import bad_definition
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
+HOSTS_OWN = "host:"
+"""Begins the name of a model object. Made from its bare name, it could reach another server, with other settings."""
+
 
 @dataclass
 class Models:
@@ -25,10 +28,13 @@ class Models:
     def fallback(self) -> "Model | str | None":
         return self.default or os.environ.get("REMIT_MODEL", "").strip() or None
 
+    @property
+    def fallback_name(self) -> str | None:
+        model = self.fallback
+        return model if model is None or isinstance(model, str) else f"{HOSTS_OWN}{model.model_id}"
+
     def choose(self, wanted: "Model | str | None") -> "Model | str | None":
-        """A name that is the default's own stands for that object, with its settings."""
-        fallback = self.fallback
-        return fallback if self.overrides or wanted is None or wanted == name_of(fallback) else wanted
+        return self.fallback if self.overrides or wanted is None or wanted == self.fallback_name else wanted
 
     def keep_open(self, model: "Model") -> None:
         """Until the host or its loop closes. A client made for each attempt would hold the loop up each time."""

@@ -37,6 +37,8 @@ def post(
         letter = await found.post(member, written, **common.audit)
         answer: dict[str, Any] = asdict(letter) | {"at": letter.at.isoformat()}
         said = f"Letter {letter.id} is in the mailbox of {letter.to}."
+        if not any(each.turns for each in await found.members() if (each.team, each.name) == (letter.team, member)):
+            said += " No member of that name has taken a turn yet."
         if wait:
             Terminal.current.note(said)
             answer["reply"] = await found.reply(letter)
