@@ -5,7 +5,7 @@ from crews import TALKER, Cast, Hold, by_name, prompts, results_in, sittings, te
 
 from remit.engine import Agent, Brief, Context, Failure, Quote, RunFailed, Workflow, tool
 from remit.host.testing import Call, Submit
-from support import refused, sql, waiting_for
+from support import refused, sql, until, waiting_for
 
 
 def speaking(team=False, agent=TALKER):
@@ -121,7 +121,8 @@ async def test_t12_members_end_with_their_run_however_it_ends(make_host, ending)
     assert (await run.settled()).status == ending
     assert [each.status for each in await run.members()] == ["ended", "ended"]
     assert all(child.ended_at for child in await host.runs(parent=run))
-    assert (len(model.requests), host.controller.active) == (0 if ending == "cancelled" else 2, {})
+    await until(lambda: not host.controller.active)
+    assert len(model.requests) == (0 if ending == "cancelled" else 2)
     with refused("E_RUN_ENDED"):
         await run.post("ann", "Anyone?")
     with refused("E_RUN_ENDED", "read the letter"):
@@ -150,6 +151,20 @@ async def test_new_input_forms_the_team_anew_and_keeps_what_a_person_wrote(make_
     assert prompts(model.last("ann")) == ["dogs"]
     assert texts_in(model.last("bob")) == ["from a person", "about dogs"]
     assert (await by_name(run))["ann"].scope == f"{run.id}.2"
+
+
+async def test_clean_up_of_a_disbanded_team_cannot_speak_in_the_new_one(make_host):
+    turn = Workflow("turn", input=str)
+    turn.node(lambda: None, id="work")
+    turn.agent(TALKER, id="last", on="always")(lambda requirement: Brief(requirement, member=requirement))
+    hold = Hold(("ann", 1))
+    host = await make_host(model=Cast({"ann": [Submit("old")], "bob": [Submit("new")]}, hold))
+    run = await host.start(mapping(turn), ["ann"])
+    await hold.reached.wait()
+    await run.change_input(["bob"])
+    hold.opened.set()
+    await run.result()
+    assert [each.name for each in await run.members()] == ["bob"]
 
 
 async def test_member_whose_conversation_is_damaged_begins_anew_on_a_retry(make_host, ledger):

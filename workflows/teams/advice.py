@@ -1,0 +1,148 @@
+"""The `advisor` workflow. The advisor can only write letters, and the worker alone says when it is done."""
+
+import json
+from itertools import takewhile
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ...engine import Agent, Brief, Context, Workflow
+from ..config import Config
+from .seats import ROUNDS_MAX, TURN_SECONDS, Cue, ModelName, Role, Rounds, Said, Shared, Speaker, Strict, Topic, share
+from .settings import Settings, Tools, from_config
+
+WORKER, ADVISOR = "worker", "advisor"
+_CALL_CHARS_MAX = 500
+_CALLS_SHOWN = 100
+
+_WORKING = """
+    Do the work in your brief, in stretches. End each by submitting a report: first your plan, then what you have found
+    and will do next, and at last, with `done`, your whole answer. An advisor reads each report and may write to you.
+    Weigh its advice; the work and the decisions are yours.
+"""
+_ADVISING = """
+    You watch a worker do the work in your brief. Its reports, and a record of its tool calls, reach you as letters. If
+    it is going wrong, or missing something, submit short advice. Otherwise submit none. You cannot stop or direct it.
+"""
+
+
+class Assignment(Strict):
+    topic: Topic = Field(description="The work to do.")
+    model: ModelName | None = None
+    role: Role = ""
+    advisor_model: ModelName | None = Field(default=None, description="By default, the worker's.")
+    advisor_role: Role = ""
+    rounds: Rounds = Field(default=4, description="The most stretches of work.")
+    context: Shared = ""
+
+
+class Report(BaseModel):
+    text: Said
+    done: bool
+
+
+class Advice(BaseModel):
+    advice: str | None = Field(max_length=20_000, description="Null if the worker needs none.")
+
+
+class Advised(BaseModel):
+    answer: str
+    done: bool = Field(description="False if the rounds ran out first. Then `answer` is the last report.")
+    rounds: int
+    advice: list[str]
+
+
+class Course(BaseModel):
+    topic: str
+    worker: Speaker
+    advisor: Speaker | None
+    """None once it has failed."""
+    rounds: int
+    round: int = 1
+    last: Report | None = None
+    """Set when the work ends."""
+
+
+def advisor(tools: Tools = (), settings: Settings | None = None, id: str = "advisor") -> Workflow[Assignment, Advised]:
+    """`tools` are for the worker."""
+    defaults = settings or Settings()
+
+    def course(requirement: Assignment, ctx: Context[Any]) -> Course:
+        given, model = requirement, defaults.model_for(requirement.model, ctx)
+        share(ctx, [WORKER, ADVISOR], given.context)
+        return Course(
+            topic=given.topic,
+            worker=Speaker(name=WORKER, role=given.role, model=model),
+            advisor=Speaker(name=ADVISOR, role=given.advisor_role, model=given.advisor_model or model),
+            rounds=given.rounds,
+        )
+
+    advising = Agent(_ADVISING, Advice, max_steps=4, timeout=TURN_SECONDS)
+    step = Workflow[Course, Course](f"{id}.step", input=Course, output=Course)
+    step.agent(Agent(_WORKING, Report, tools, timeout=TURN_SECONDS), title="The worker works")(report)
+    step.node(shown, when=_is_watched, title="Show the advisor")
+    step.agent(advising, when=_is_watched, optional=True, title="The advisor advises")(advice)
+    step.node(standing, title="Mail the advice")
+    wf = Workflow[Assignment, Advised](id, input=Assignment, output=Advised, team=True)
+    wf.node(course, title="Settle the models")
+    wf.loop(step, _has_ended, ROUNDS_MAX, title="Work, and be advised")(worked)
+    wf.node(advised, title="Gather the advice")
+    return wf
+
+
+def configured(config: Config) -> Workflow[Assignment, Advised]:
+    return advisor(*from_config(config))
+
+
+def report(requirement: Course) -> Brief[Cue]:
+    now = f"Stretch {requirement.round} of at most {requirement.rounds}."
+    now += " Finish now, with your whole answer." * (requirement.round == requirement.rounds)
+    return requirement.worker.brief(Cue(topic=requirement.topic, now=now))
+
+
+def _is_over(course: Course, report: Report) -> bool:
+    return report.done or course.round == course.rounds
+
+
+def _is_watched(requirement: Course, report: Report) -> bool:
+    return requirement.advisor is not None and not _is_over(requirement, report)
+
+
+async def shown(report: Report, ctx: Context[Any]) -> None:
+    """The calls come from the ledger, so the advisor does not depend on the worker's account of them."""
+    stretch = list(takewhile(lambda each: each.role != "brief", reversed(await ctx.team.conversation(WORKER))))
+    calls = [
+        f"{each.role} {each.tool!s:.80}: {json.dumps(each.content, ensure_ascii=False):.{_CALL_CHARS_MAX}}"
+        for each in reversed(stretch)
+        if each.tool not in (None, "submit")
+    ]
+    if calls:
+        ctx.post(ADVISOR, "\n".join(calls[-_CALLS_SHOWN:]), subject="tool calls")
+    ctx.post(ADVISOR, report.text, subject="report", sender=WORKER)
+
+
+def advice(requirement: Course) -> Brief[Cue]:
+    assert requirement.advisor
+    return requirement.advisor.brief(Cue(topic=requirement.topic, now=f"Stretch {requirement.round} is over."))
+
+
+def standing(requirement: Course, report: Report, advice: Advice | None, ctx: Context[Any]) -> Course:
+    if _is_over(requirement, report):
+        return requirement.model_copy(update={"last": report})
+    if advice and advice.advice and advice.advice.strip():
+        ctx.post(WORKER, advice.advice, subject="advice", sender=ADVISOR)
+    return requirement.model_copy(update={"round": requirement.round + 1, "advisor": advice and requirement.advisor})
+
+
+def worked(course: Course) -> Course:
+    return course
+
+
+def _has_ended(course: Course) -> bool:
+    return course.last is not None
+
+
+async def advised(worked: Course, ctx: Context[Any]) -> Advised:
+    assert worked.last
+    given = [each.text for each in await ctx.team.letters(WORKER) if each.origin == "member"]
+    return Advised(answer=worked.last.text, done=worked.last.done, rounds=worked.round, advice=given)
