@@ -50,6 +50,11 @@ def find_artifact(snapshot: Snapshot, ref: str) -> Artifact:
 def list_runs(
     snapshot: Snapshot, held: Definitions, filters: dict[str, str | None], limit: int, cursor: str | None
 ) -> Page[RunState]:
+    page = list_rows(snapshot, filters, limit, cursor)
+    return Page(Viewer(snapshot, held, brief=True).states(page), page.cursor)
+
+
+def list_rows(snapshot: Snapshot, filters: dict[str, str | None], limit: int, cursor: str | None) -> Page[RunRow]:
     """Newest first."""
     limit = checked_int("A page's limit", limit, 1, PAGE_MAX)
     given: dict[str, object] = {
@@ -68,8 +73,7 @@ def list_runs(
     found = snapshot.runs(
         _listing(tuple(given), given.get("status", "succeeded") != "succeeded"), before, limit + 1, *given.values()
     )
-    states = Viewer(snapshot, held, brief=True).states(found[:limit])
-    return Page(states, str(found[limit - 1].number) if len(found) > limit else None)
+    return Page(found[:limit], str(found[limit - 1].number) if len(found) > limit else None)
 
 
 def _searched(snapshot: Snapshot, text: str) -> list[int]:

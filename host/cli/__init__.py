@@ -10,6 +10,8 @@ COMMANDS = {
     "Execute": {
         "run": ("executing", "Drive one run, or one for each row of a file, until it ends or waits for someone."),
         "worker": ("executing", "Execute every run of the target's workflows."),
+        "serve": ("serving", "The same, with the HTTP API and the console."),
+        "token": ("serving", "Say who may use those."),
         "workers": ("fleet", "List the ledger's workers."),
         "maintenance": ("fleet", "Bring every worker to rest, prove that they are, and go on."),
     },

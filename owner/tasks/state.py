@@ -43,6 +43,7 @@ class StageState(View):
     run_id: str | None
     generation: int | None
     input: Any
+    input_ref: str | None
     result: Any
     result_ref: str | None
     evidence: list[Evidence]
@@ -80,6 +81,7 @@ class _Task(View):
     status: Status
     revision: int
     requirement: Any
+    requirement_ref: str
     stages: list[StageState]
     acceptance: list[Item]
     question: Asked | None

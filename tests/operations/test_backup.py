@@ -9,7 +9,7 @@ import pytest
 from bank import Pay, paying
 from kept import NOW, Killer, damage, dump, echo, fan, fill, finished
 from remit.delivery import Allow, Ask, NotApplied, allow
-from remit.engine import RemitError, Retry, Schedule
+from remit.engine import Retry, Schedule
 from remit.host import Host, care
 from stages import paying_stage, stage
 from support import refused, sql, until, waiting_for
@@ -313,7 +313,9 @@ def test_impossible_names_are_refused(lost, tmp_path, monkeypatch):
     with refused("E_NOT_FOUND"):
         care.restore("x" * 300, "new.db")
     before = dump(lost)
-    with pytest.raises(RemitError, match="folder") as refusal:
+    with refused("E_INPUT", "folder"):
+        care.copy("nowhere/new.db", lost)
+    with refused("E_INPUT", "mistyped URL") as refusal:
         care.copy("postgresql:/ann:hush@127.0.0.1/app", lost)
     assert ("hush" in str(refusal.value), dump(lost)) == (False, before)
 

@@ -1,0 +1,1 @@
+"""The routes under `/api`: thin views of a host's own calls."""

@@ -1,0 +1,80 @@
+"""The one kind of route. It lets the sender in before it reads a body, and a write is an operator's unless it says."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+
+from ...engine import RemitError
+from ...engine.errors import bad_input
+from ...engine.limits import VALUE_BYTES_MAX
+from ..json_text import parse_json
+from .access import Need, admit
+from .refusals import DOCUMENTED
+from .site import Call
+
+BODY_BYTES_MAX = VALUE_BYTES_MAX + 2**20
+
+_HINT = "Send a JSON object, with `Content-Type: application/json`."
+
+
+def needs(role: Need) -> dict[str, Any]:
+    """For a route's `openapi_extra`."""
+    return {"x-role": role, **({"security": []} if role == "nobody" else {})}
+
+
+def need_of(method: str, extra: dict[str, Any] | None) -> Need:
+    return (extra or {}).get("x-role", "viewer" if method in ("GET", "HEAD") else "operator")
+
+
+def router(prefix: str = "", tag: str | None = None) -> APIRouter:
+    """Without a tag, its routes are left out of the OpenAPI document."""
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag] if tag else None,
+        route_class=_Guarded,
+        responses=DOCUMENTED,
+        include_in_schema=bool(tag),
+    )
+
+
+class _Guarded(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, extra = super().get_route_handler(), self.openapi_extra
+
+        async def guard(request: Request) -> Response:
+            call = Call(request.scope, request.receive)
+            if (need := need_of(call.method, extra)) != "nobody":
+                call.who = await admit(call, need)
+            if call.method == "POST":
+                await _read_body(call)
+            return await handle(call)
+
+        return guard
+
+
+async def _read_body(call: Call) -> None:
+    """Strictly, even where a route takes no body: a `null` or a `false` must never pass for a yes."""
+    declared, body = call.headers.get("content-length", ""), bytearray()
+    try:
+        _require_fit(int(declared[:18]) if declared.isdecimal() else 0)
+        async for part in call.stream():
+            body += part
+            _require_fit(len(body))
+    except ClientDisconnect:
+        raise bad_input("The body breaks off.", "Send it again.") from None
+    call.keep_body(bytes(body))
+    if body:
+        if call.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise bad_input("The body is not marked as JSON.", _HINT)
+        call.parsed = parse_json("The body", await call.body(), _HINT)
+        if not isinstance(call.parsed, dict):
+            raise bad_input("The body is not a JSON object.", _HINT)
+
+
+def _require_fit(size: int) -> None:
+    if size > BODY_BYTES_MAX:
+        message = "The body is too large: a value is at most 16 MiB, and a body 17 MiB."
+        raise RemitError("E_TOO_LARGE", message, "Pass a path or a URL, and read it in a node.")
