@@ -7,6 +7,7 @@ from typing import Any, Unpack, get_args
 from ..engine import Failure, Page, RemitError, Run
 from ..engine.artifacts import Artifact
 from ..engine.errors import bad_input
+from ..engine.ledger.records import RunRow
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.transaction import Transaction
 from ..engine.limits import PAGE_MAX, checked_int, checked_label
@@ -14,6 +15,7 @@ from ..engine.outcomes import Outcome
 from ..engine.redaction import storable
 from ..engine.runs.audit import Audit, actor, once
 from ..engine.runs.catalog import cursor_number, find_run
+from ..engine.runs.definitions import Definitions
 from ..engine.runs.given import checked, checked_by_schema
 from ..engine.runs.kin import descendants
 from ..engine.runs.transitions import wake
@@ -152,8 +154,7 @@ class Effects:
 
         def look(snapshot: Snapshot) -> tuple[EffectRow, dict[str, Any]]:
             effect = store.find(snapshot, id)
-            plan = keeper.site.definitions.plan(snapshot, snapshot.run(effect.run).digest)
-            return effect, (effect.node in plan.positions and plan.node(effect.node).output_schema) or {}
+            return effect, receipt_schema(snapshot, keeper.site.definitions, snapshot.run(effect.run), effect.node)
 
         effect, schema = await keeper.site.ledger.read(look)
         what, port = f"The receipt for `{effect.adapter}`", keeper.port_of(effect)
@@ -189,6 +190,11 @@ class Effects:
             held.save(tx, draft)
             draft = held.current(tx, found.run)
         return keeper.course(tx, draft, found.id)
+
+
+def receipt_schema(snapshot: Snapshot, held: Definitions, run: RunRow, node: str | None) -> dict[str, Any]:
+    plan = held.plan(snapshot, run.digest)
+    return (node in plan.positions and plan.node(node).output_schema) or {}
 
 
 def given_up(reason: str) -> Failure:

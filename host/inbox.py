@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from operator import attrgetter
+from typing import Any
 
 import sqlalchemy as sa
 
 from ..delivery import Effect, Fence, fences, store
+from ..delivery.effects import receipt_schema
 from ..delivery.schema import effects
 from ..engine import RunState
 from ..engine.artifacts import parse
@@ -15,7 +17,7 @@ from ..engine.ledger.records import RunRow
 from ..engine.ledger.schema import artifacts, events, runs
 from ..engine.ledger.snapshot import Snapshot, runs_by_number
 from ..engine.ledger.sql import Param, Statement, among
-from ..engine.outcomes import Reason
+from ..engine.outcomes import Problem, Reason
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.state import View
 from ..engine.runs.viewer import BRIEF_BYTES_MAX, Viewer, moment
@@ -31,6 +33,7 @@ SHOWN_MAX = 20
 COUNTED_MAX = 1000
 FAILED_MS = 24 * 3600 * 1000
 
+_DECIDED = "E_DENIED", "E_RESOLVED_FAILED"
 _NUMBER = attrgetter("number")
 
 
@@ -41,6 +44,8 @@ class Held(View):
     effect: Effect | None
     too_large: bool
     """The effect is here without its request, and must be read by itself."""
+    receipt_schema: dict[str, Any] | None
+    """For an unknown outcome."""
     answerers: list[str] | None
     """The only ones who may answer its question, if its agent names any."""
 
@@ -70,7 +75,7 @@ class Inbox(View):
     counts: dict[str, int]
     """Of runs by their reason, and of the other lists by their name. Counting stops at 1,000."""
     failed: list[RunState]
-    """The newest runs that have failed in the last day, other than children and stages. They are not counted."""
+    """The newest that have failed in the last day, other than children, stages and denials. They are not counted."""
 
 
 def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
@@ -80,6 +85,7 @@ def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
     stopped, submitted, late = (each[:SHOWN_MAX] for each in numbers.values())
     standing = fences.standing(snapshot)
     failed = [run for run in snapshot.runs(_failed) if (run.ended_ms or 0) > snapshot.now_ms - FAILED_MS]
+    failed = [run for run in failed if Problem.parse(run.failure or "").code not in _DECIDED]
     shown = snapshot.runs(runs_by_number, [number for each in found.values() for number in each[:SHOWN_MAX]])
     return Inbox(
         runs=with_needs(snapshot, held, sorted(shown, key=_NUMBER)),
@@ -109,6 +115,7 @@ def with_needs(snapshot: Snapshot, held: Definitions, rows: Sequence[RunRow]) ->
             run=state,
             effect=shown.get(run.errand or ""),
             too_large=run.errand in large,
+            receipt_schema=receipt_schema(snapshot, held, run, run.node) if run.reason == "outcome" else None,
             answerers=parse(snapshot.column(_asked, run.number)[0]).get("answerers") if run.reason == "input" else None,
         )
         for run, state in zip(rows, Viewer(snapshot, held, brief=True).states(rows), strict=True)

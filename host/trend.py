@@ -57,10 +57,10 @@ class Tally:
         now, (least, most) = await ledger.read(lambda at: (at.now_ms // _MINUTE_MS, at.rows(_bounds)[0]))
         first = (now // minutes - count + 1) * minutes
         counts: list[_Count] = []
-        oldest, reached = now, None
+        oldest, reached, known = now, None, len(self._blocks)
         for block in range((most or 0) // _BLOCK, (least or 0) // _BLOCK - 1, -1):
             if (found := self._blocks.get(block)) is None:
-                if counts and time.monotonic() > deadline:
+                if len(self._blocks) > known and time.monotonic() > deadline:
                     reached = moment(oldest * _MINUTE_MS)
                     break
                 found = await ledger.read(partial(_count, block))

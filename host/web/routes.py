@@ -13,7 +13,7 @@ from ...engine.limits import VALUE_BYTES_MAX
 from ..json_text import parse_json
 from .access import Need, admit
 from .refusals import DOCUMENTED
-from .site import Call
+from .site import WHO, Call
 
 BODY_BYTES_MAX = VALUE_BYTES_MAX + 2**20
 
@@ -44,11 +44,15 @@ class _Guarded(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, extra = super().get_route_handler(), self.openapi_extra
 
+        known = {each.name for each in self.dependant.query_params}
+
         async def guard(request: Request) -> Response:
             call = Call(request.scope, request.receive)
             if (need := need_of(call.method, extra)) != "nobody":
-                call.who = await admit(call, need)
+                call.scope[WHO] = await admit(call, need)
             if call.method == "POST":
+                if stray := [name for name in call.query_params if name not in known]:
+                    raise bad_input(f"This path takes no `{stray[0]:.80}` in its query.", _HINT)
                 await _read_body(call)
             return await handle(call)
 

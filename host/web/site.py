@@ -15,6 +15,8 @@ from .together import Together
 
 T = TypeVar("T")
 
+WHO = "remit.user"
+
 Identify = Callable[[Request], Awaitable[User | None] | User | None]
 
 
@@ -31,8 +33,11 @@ class Site:
 class Call(Request):
     """By the time that an endpoint has one, its sender has been let in and its body has been read."""
 
-    who: User
     parsed: Any = None
+
+    @property
+    def who(self) -> User:
+        return self.scope[WHO]
 
     @property
     def site(self) -> Site:

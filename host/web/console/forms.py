@@ -46,13 +46,15 @@ def _field(root: Schema, schema: Schema, path: list[str], label: str, *, require
     elif kind == "string" or {each.get("type") for each in options} == {"number", "string"}:  # As a Decimal is.
         made.control, made.help = "text", made.help or _FORMATS.get(own.get("format", ""), "")
     elif kind == "array" and own.get("items") == {"type": "string"}:
-        made.control = "lines"
+        made.control, made.default = "lines", "\n".join(map(str, default or ()))
     elif required and own.get("properties") and len(path) <= _LEVELS_MAX:
         made.control = "group"
         made.fields = [
             _field(root, each, [*path, name], name, required=name in own.get("required", ()))
             for name, each in own["properties"].items()
         ]
+    elif names := _resolved(root, own.get("items", own)).get("properties"):
+        made.help += f" {'A list of objects' if kind == 'array' else 'An object'} with {', '.join(names)}."
     return made
 
 

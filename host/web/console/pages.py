@@ -7,6 +7,7 @@ from importlib.resources import files
 from fastapi import Response
 
 from ....delivery import store
+from ....delivery.effects import receipt_schema
 from ....engine import RemitError
 from ....engine.artifacts import parse
 from ....engine.ledger.snapshot import Snapshot
@@ -26,7 +27,6 @@ from ..api.starts import held_workflow
 from ..routes import needs, router
 from ..site import Call
 from .charts import stacks
-from .forms import field_of
 from .rendering import page
 
 ROWS = 50
@@ -44,8 +44,12 @@ async def inbox(call: Call) -> Response:
 
 @routes.get("/effects/{id}")
 async def effect(call: Call, id: str) -> Response:
-    (found,) = await call.read(lambda snapshot: store.views(snapshot, [store.find(snapshot, id)]))
-    return page(call, "effect", effect=found)
+    def look(snapshot: Snapshot) -> dict[str, object]:
+        row = store.find(snapshot, id)
+        schema = receipt_schema(snapshot, call.host.definitions, snapshot.run(row.run), row.node)
+        return {"effect": store.views(snapshot, [row])[0], "receipt_schema": schema}
+
+    return page(call, "effect", **await call.read(look))
 
 
 @routes.get("/artifacts/{ref}")
@@ -107,7 +111,7 @@ async def workflows(call: Call) -> Response:
 async def workflow(call: Call, id: str) -> Response:
     info = describe(held_workflow(call, id))
     versions = [each for each in (await call.host.check()).definitions if each.workflow == id]
-    return page(call, "workflow", workflow=info, versions=versions, input=field_of(info.input_schema, "input", "Input"))
+    return page(call, "workflow", workflow=info, versions=versions)
 
 
 @routes.get("/health")

@@ -1,5 +1,6 @@
 """Render a page. Every value is escaped, and the characters that would reorder or hide text are spelt out."""
 
+import re
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -17,8 +18,9 @@ from ...cli.lines import brief, counted, duration, how_far, standing
 from ...cli.task_lines import task_standing
 from ...cli.terminal import as_json, inert
 from ..refusals import status_of
-from ..site import Call
+from ..site import WHO, Call
 from . import shapes
+from .forms import field_of
 
 NULL_REF = Artifact.of(b"null").ref
 
@@ -27,6 +29,12 @@ def _as_text(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return "\t".join(map(inert, value.replace("\r\n", "\n").split("\t")))
     return "" if value is None else value
+
+
+def _prose(message: str) -> Markup:
+    """A message, in which backticks mark names."""
+    parts = re.split(r"`([^`\n]+)`", str(_as_text(message)))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
 def _when(moment: datetime | None) -> Markup:
@@ -54,10 +62,12 @@ _filters: dict[str, Any] = {
     "counted": counted,
     "duration": duration,
     "exact": exact,
+    "field": field_of,
     "how_far": how_far,
     "json": as_json,
     "indented": partial(as_json, indent=2),
     "number": "{:,}".format,
+    "prose": _prose,
     "query": _query,
     "standing": standing,
     "task_standing": task_standing,
@@ -69,7 +79,7 @@ _templates.filters.update(_filters)  # pyright: ignore[reportUnknownMemberType]
 
 
 def page(call: Call, template: str, status: int = 200, /, **values: object) -> Response:
-    shared = {"base": call.base, "who": getattr(call, "who", None), "own_sign_in": bool(call.site.identify)}
+    shared = {"base": call.base, "who": call.scope.get(WHO), "own_sign_in": bool(call.site.identify)}
     shared |= {"served": call.host.definitions.newest_held(), "NULL_REF": NULL_REF}
     return HTMLResponse(_templates.get_template(f"{template}.html").render(shared | values), status)
 

@@ -28,7 +28,6 @@ from ..api.following import After
 from ..routes import router
 from ..site import Call
 from .charts import node_bars
-from .forms import field_of
 from .pages import ROWS
 from .rendering import page
 
@@ -91,7 +90,7 @@ async def run(call: Call, id: str, generation: Generation = None) -> Response:
             else [],
             "children": _lines(snapshot, held, {"parent": row.id}, CHILDREN, None) if plan.has_children else [],
             "task_status": row.task and find_task(snapshot, None, row.task).status,
-            "signal": at and (at.id, field_of(at.output_schema, "value", "Payload")),
+            "signal": at,
         }
 
     return page(call, "run", **await call.read(look))
