@@ -1,6 +1,7 @@
 """What the benchmark measures; a new measure is a trial and one entry here."""
 
 import server
+import web_catalog
 import work
 from bench import Bench
 from board import board
@@ -27,6 +28,10 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "timers": timers(2_000 if quick else 100_000),
         "agent": agent(*((4, 40) if quick else (40, 400))),
         "history": history("SQLite", 1_000, 10_000 if quick else 1_000_000),
+        "http-starts": web_catalog.starts(500 if quick else 5_000),
+        "http-followers": web_catalog.followers(100, 100 if quick else 1_000),
+        "http-pages": web_catalog.pages("SQLite", 10_000 if quick else 1_000_000),
+        "postgresql-http-pages": web_catalog.pages("PostgreSQL", 10_000 if quick else 1_000_000),
         "postgresql-latency": postgresql_latency(20 if quick else 100),
         "postgresql-throughput": postgresql_throughput(100 if quick else 500, (8,) if quick else (4, 8, 16)),
         "postgresql-history": history("PostgreSQL", 1_000, 10_000 if quick else 1_000_000),

@@ -17,6 +17,7 @@ class Row:
     unit: str
     times_better: float | None = None
     at_most: float | None = None
+    at_least: float | None = None
     more_is_better: bool = False
     ours: str = "remit"
     against: tuple[str, ...] = ON_SQLITE

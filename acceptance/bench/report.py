@@ -29,6 +29,8 @@ def cells(row: Row, taken: dict) -> list[str]:
 def verdict(row: Row, ours: float, ratios: dict[str, float]) -> tuple[str, str]:
     if row.at_most is not None:
         target, met = f"at most {row.at_most:g} {row.unit}", ours <= row.at_most
+    elif row.at_least is not None:
+        target, met = f"at least {row.at_least:g} {row.unit}", ours >= row.at_least
     elif row.times_better is not None:
         whom = f" {PEERS[row.against[0]]}" if len(row.against) == 1 else ""
         target, met = f"{row.times_better:g}x{whom}", min(ratios[peer] for peer in row.against) >= row.times_better

@@ -20,7 +20,7 @@ from .api import board, effects, overview, runs, starts, tasks
 from .console import pages, run_pages
 from .console.rendering import refusal_page
 from .refusals import as_refusal, as_response
-from .routes import need_of, router
+from .routes import KEY_CHARS_MAX, need_of, router
 from .site import Call, Identify, Site
 
 _POLICY = (
@@ -37,7 +37,7 @@ _KEY = {
     "name": "Idempotency-Key",
     "in": "header",
     "description": "Makes the request safe to repeat. For a start, a fork or a new task, it is the `key`.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": 400},
+    "schema": {"type": "string", "minLength": 1, "maxLength": KEY_CHARS_MAX},
 }
 
 _documents = router()

@@ -16,6 +16,7 @@ from .refusals import DOCUMENTED
 from .site import WHO, Call
 
 BODY_BYTES_MAX = VALUE_BYTES_MAX + 2**20
+KEY_CHARS_MAX = 400
 
 _HINT = "Send a JSON object, with `Content-Type: application/json`."
 
@@ -53,6 +54,10 @@ class _Guarded(APIRoute):
             if call.method == "POST":
                 if stray := [name for name in call.query_params if name not in known]:
                     raise bad_input(f"This path takes no `{stray[0]:.80}` in its query.", _HINT)
+                if (key := call.idempotency_key) is not None and not 0 < len(key) <= KEY_CHARS_MAX:
+                    raise bad_input(
+                        "The Idempotency-Key is empty or too long.", f"Use 1 to {KEY_CHARS_MAX} characters."
+                    )
                 await _read_body(call)
             return await handle(call)
 

@@ -150,7 +150,8 @@ async def test_inbox_holds_all_that_waits_and_each_action_moves_it(site):
         **dict.fromkeys(
             ["approval", "outcome", "recovery", "budget", "version", "verdicts", "late_blockers", "fences"], 1
         ),
-        "input": 2, "tasks": 3,
+        "input": 2,
+        "tasks": 3,
     }
     assert [each["key"] for each in inbox["failed"]] == ["order-A0"]
     runs, tasks = ({name: each.id for name, each in things.items()} for things in (case.runs, case.tasks))
