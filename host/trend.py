@@ -1,5 +1,8 @@
 """Count, minute by minute, the runs that have ended and the waits that have begun, from the event log."""
 
+import asyncio
+import contextlib
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -9,6 +12,7 @@ from typing import Literal, get_args
 
 import sqlalchemy as sa
 
+from ..engine import RemitError
 from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.schema import events
 from ..engine.ledger.snapshot import Snapshot
@@ -23,8 +27,8 @@ _MINUTE_MS = 60_000
 _SPANS: dict[Span, tuple[int, int]] = {"hour": (60, 1), "day": (48, 30)}
 """How many periods, of how many minutes."""
 _KEPT_MINUTES = 25 * 60
-_BLOCK = 10_000
-_PATIENCE_SECONDS = 0.1
+_BLOCK = 5000
+_PATIENCE_SECONDS = 0.02
 _ENDINGS = "succeeded", "failed", "cancelled"
 
 _Count = tuple[int, str | None, int]
@@ -43,7 +47,7 @@ class Trend(View):
     minutes: int
     periods: list[Period]
     counted_from: datetime | None
-    """Set if what is older has not been counted yet. The next call goes on with it."""
+    """Set if what is older is still being counted."""
 
 
 class Tally:
@@ -51,27 +55,38 @@ class Tally:
 
     def __init__(self) -> None:
         self._blocks: dict[int, list[_Count]] = {}
+        self._catching_up: asyncio.Task[None] | None = None
 
     async def trend(self, ledger: Ledger, span: Span) -> Trend:
-        deadline, (count, minutes) = time.monotonic() + _PATIENCE_SECONDS, _SPANS[span]
-        now, (least, most) = await ledger.read(lambda at: (at.now_ms // _MINUTE_MS, at.rows(_bounds)[0]))
-        first = (now // minutes - count + 1) * minutes
+        """It does not wait long. If there is more to count, that goes on in the background."""
+        (count, minutes), now = _SPANS[span], await ledger.read(lambda snapshot: snapshot.now_ms // _MINUTE_MS)
+        first, deadline = (now // minutes - count + 1) * minutes, time.monotonic() + _PATIENCE_SECONDS
+        counts, is_whole = await self._since(ledger, first, deadline)
+        if not is_whole and (self._catching_up is None or self._catching_up.done()):
+            self._catching_up = asyncio.create_task(self._catch_up(ledger, first))
+        self._blocks = {n: each for n, each in self._blocks.items() if not each or each[-1][0] > now - _KEPT_MINUTES}
+        reached = None if is_whole else moment(min([now, *(minute for minute, _, _ in counts)]) * _MINUTE_MS)
+        return Trend(minutes=minutes, periods=_periods(counts, first, count, minutes), counted_from=reached)
+
+    async def _catch_up(self, ledger: Ledger, first: int) -> None:
+        with contextlib.suppress(RemitError):
+            await self._since(ledger, first, math.inf)
+
+    async def _since(self, ledger: Ledger, first: int, deadline: float) -> tuple[list[_Count], bool]:
+        least, most = ((seq or 0) // _BLOCK for seq in await ledger.read(lambda snapshot: snapshot.rows(_bounds)[0]))
         counts: list[_Count] = []
-        oldest, reached, known = now, None, len(self._blocks)
-        for block in range((most or 0) // _BLOCK, (least or 0) // _BLOCK - 1, -1):
+        for block in range(most, least - 1, -1):
             if (found := self._blocks.get(block)) is None:
-                if len(self._blocks) > known and time.monotonic() > deadline:
-                    reached = moment(oldest * _MINUTE_MS)
-                    break
-                found = await ledger.read(partial(_count, block))
                 # On PostgreSQL an event may commit after some with higher numbers, but hardly a block after.
-                if block + 1 < (most or 0) // _BLOCK:
+                if (is_full := block + 1 < most) and time.monotonic() > deadline:
+                    return counts, False
+                found = await ledger.read(partial(_count, block))
+                if is_full:
                     self._blocks[block] = found
             counts += found
-            if (oldest := min([oldest, *(minute for minute, _, _ in found)])) < first:
+            if found and found[0][0] < first:
                 break
-        self._blocks = {n: each for n, each in self._blocks.items() if not each or each[-1][0] > now - _KEPT_MINUTES}
-        return Trend(minutes=minutes, periods=_periods(counts, first, count, minutes), counted_from=reached)
+        return counts, True
 
 
 def _count(block: int, snapshot: Snapshot) -> list[_Count]:

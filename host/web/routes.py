@@ -1,10 +1,12 @@
 """The one kind of route. It lets the sender in before it reads a body, and a write is an operator's unless it says."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, get_type_hints
 
 from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from ...engine import RemitError
@@ -43,7 +45,7 @@ def router(prefix: str = "", tag: str | None = None) -> APIRouter:
 
 class _Guarded(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, extra = super().get_route_handler(), self.openapi_extra
+        handle, extra = self._direct() or super().get_route_handler(), self.openapi_extra
 
         known = {each.name for each in self.dependant.query_params}
 
@@ -52,7 +54,7 @@ class _Guarded(APIRoute):
             if (need := need_of(call.method, extra)) != "nobody":
                 call.scope[WHO] = await admit(call, need)
             if call.method == "POST":
-                if stray := [name for name in call.query_params if name not in known]:
+                if stray := call.scope["query_string"] and [name for name in call.query_params if name not in known]:
                     raise bad_input(f"This path takes no `{stray[0]:.80}` in its query.", _HINT)
                 if (key := call.idempotency_key) is not None and not 0 < len(key) <= KEY_CHARS_MAX:
                     raise bad_input(
@@ -62,6 +64,23 @@ class _Guarded(APIRoute):
             return await handle(call)
 
         return guard
+
+    def _direct(self) -> Callable[[Call], Coroutine[Any, Any, Response]] | None:
+        """For an endpoint from a body alone to a response. FastAPI's way would cost as much as starting a run does."""
+        types = get_type_hints(self.endpoint)
+        if list(types) != ["call", "body", "return"] or types["return"] is not Response:
+            return None
+
+        async def handle(call: Call) -> Response:
+            try:
+                body = types["body"].model_validate(call.parsed)
+            except ValidationError as error:
+                raise RequestValidationError(
+                    [each | {"loc": ("body", *each["loc"])} for each in error.errors()]
+                ) from None
+            return await self.endpoint(call, body)
+
+        return handle
 
 
 async def _read_body(call: Call) -> None:

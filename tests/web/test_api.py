@@ -10,7 +10,7 @@ from remit.engine import Workflow
 from remit.host import Host
 from served import answer, refusal
 from showcase import Claim
-from support import refused, waiting_for
+from support import refused, until, waiting_for
 
 CLAIM = {"order": "A1", "cents": 100}
 
@@ -278,12 +278,15 @@ async def test_long_log_is_counted_in_blocks_and_each_event_once(lone_site, monk
     monkeypatch.setattr("remit.host.trend._PATIENCE_SECONDS", 0)
     quick = Workflow("quick")
     quick.node(lambda: 1, id="one")
+
+    async def whole_trend():
+        trend = answer(await lone_site.viewer.get("/api/health"))["trend"]
+        return not trend["counted_from"] and trend
+
     for total in 10, 20:
         for run in await lone_site.host.start_many(quick, range(10)):
             await run.result()
-        for _ in range(50):
-            if not (trend := answer(await lone_site.viewer.get("/api/health"))["trend"])["counted_from"]:
-                break
+        trend = await until(whole_trend)
         assert sum(each["ended"].get("succeeded", 0) for each in trend["periods"]) == total
 
 
