@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from remit.delivery import Adapter, Allow, Ask
-from remit.engine import Agent, Context, Failure, Quote, Workflow, tool
+from remit.engine import Agent, Brief, Context, Failure, Quote, Workflow, tool
 from remit.host import Host
 from remit.host.scripted import Call, ScriptedModel, Submit
 from remit.owner import AskRequester, Caller, Stage, Unmet
@@ -90,6 +90,11 @@ class Showcase:
         self.ship = Workflow("ship")
         self.ship.signal("packed", Address)
 
+        self.talk = Workflow("talk")
+        brief = {"member": "critic", "role": say("Find what is wrong with the plan."), "writes_to": ["author"]}
+        self.talk.agent(Agent("Talk.", str), id="review")(lambda: Brief(say("Move to weekly releases."), **brief))
+        self.talk.signal("more")
+
         self.build = Workflow("build", contract=contract())
         self.build.node(id="checks", title="Run the checks")(
             lambda: [
@@ -114,12 +119,13 @@ class Showcase:
             Call("ask", question=say("Was the teapot insured by the customer?")),
             Submit(lambda ids: Verdict(cents=1250, because=[Quote(evidence=ids[0], text=quote)])),
         ]
+        critic = [Call("post_letter", to="author", text=say("Who tests on Fridays?")), Submit(say("Too soon."))]
         asks = Ask(say("100.00 or more"), expires=timedelta(days=2))
         return Host(
             ledger,
             workflows=[each for each in vars(self).values() if isinstance(each, Workflow)],
             authorize=lambda effect: Allow() if effect.request.cents < 10_000 else asks,
-            model=ScriptedModel(script),
+            model=ScriptedModel({"": script, "critic": critic}),
             **options,
         )
 
@@ -139,6 +145,7 @@ class Showcase:
         await start("question", self.assess, say("The teapot arrived in pieces."), "complaint-88")
         await start("private", self.private, say("A second complaint."))
         await start("budget", self.thrifty, say("A third complaint."))
+        await start("team", self.talk, None)
         await start("signal", self.ship, None)
         await start("map", self.batch, [claim(f"B{n}", 100 + n) for n in range(12)], "nightly")
         again = await start("generations", self.refund, claim("C1", 20000), "order-C1")
@@ -203,4 +210,5 @@ class Showcase:
         for run in runs.values():
             paths += [f"/runs/{run.id}", f"/runs/{run.id}/history"]
             paths += [f"/runs/{run.id}/nodes/{node.id}" for node in (await run.state()).nodes]
+        paths += [f"/runs/{runs['team'].id}/{part}" for part in ("letters", "members/critic")]
         return [*paths, f"/runs/{runs['answered'].id}/nodes/assess/conversation"]

@@ -221,6 +221,26 @@ async def test_timeline_is_numbered_and_tells_its_times_apart(browser, lone_site
         await expect(page.get_by_text("x" * 20_000)).to_be_visible()
 
 
+async def test_team_shows_who_said_what_and_takes_a_letter(browser, lone_site):
+    run = await lone_site.host.start(lone_site.case.talk)
+    await waiting_for(run, "signal")
+    async with tab(browser, lone_site, "operator", f"/runs/{run.id}") as page:
+        author, critic = (page.locator(f"#member-{run.id}-{name}") for name in ("author", "critic"))
+        await expect(author).to_contain_text("1 unread")
+        await expect(critic).to_contain_text("1 turn, 2 steps, 30 tokens")
+        await critic.get_by_text("What it was told").click()
+        await expect(critic).to_contain_text("Too soon.")
+        await page.get_by_text("Mail", exact=True).click()
+        await expect(page.locator("#letters")).to_contain_text("From the member critic to author")
+        await author.get_by_text("Write to it…").click()
+        await author.get_by_label("Your letter").fill("Mind the holidays.")
+        await button(author, "Post").click()
+        await expect(author).to_contain_text("2 unread")
+        await expect(page.locator("#letters")).to_contain_text("From the person olga to author")
+    letters = (await lone_site.viewer.get(f"/api/runs/{run.id}/letters")).json()
+    assert [each["text"] for each in letters] == ["Who tests on Fridays?", "Mind the holidays."]
+
+
 async def test_pages_say_what_was_recorded_and_no_more(lone_site):
     case, viewer = await lone_site.case.fill(lone_site.host), lone_site.viewer
 

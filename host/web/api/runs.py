@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Query, Response
 from pydantic import Field
 
-from ....engine import Event, Message, RemitError, RunState, Upgrade
+from ....engine import Event, Letter, Member, Message, RemitError, RunState, Upgrade
 from ....engine.errors import bad_input
 from ....engine.ledger.records import Status
 from ....engine.outcomes import Reason
@@ -34,6 +34,11 @@ class Signal(Body):
     name: str
     value: Any = None
     key: str | None = Field(None, description="A second signal with this key is dropped.")
+
+
+class Post(Body):
+    member: str
+    text: str
 
 
 class Fork(Body):
@@ -111,9 +116,27 @@ async def run_events(
 
 
 @routes.get("/runs/{id}/conversation")
-async def get_conversation(call: Call, id: Id, node: str | None = None) -> list[Message]:
-    """What was said at one agent node, or at each."""
-    return await (await call.host.run(id)).conversation(node)
+async def get_conversation(call: Call, id: Id, node: str | None = None, member: str | None = None) -> list[Message]:
+    """What was said at one agent node, or at each; or to and by one member of its team."""
+    return await (await call.host.run(id)).conversation(node, member=member)
+
+
+@routes.get("/runs/{id}/members")
+async def list_members(call: Call, id: Id) -> list[Member]:
+    """Those of its team, each with its unread letters and what it has spent."""
+    return await (await call.host.run(id)).members()
+
+
+@routes.get("/runs/{id}/letters")
+async def list_letters(call: Call, id: Id, to: str | None = None) -> list[Letter]:
+    """Its team's mail, oldest first."""
+    return await (await call.host.run(id)).letters(to)
+
+
+@routes.post("/runs/{id}/post")
+async def post_letter(call: Call, id: Id, body: Post) -> Letter:
+    """Mail a member, which reads the letter before its next model request."""
+    return await (await call.host.run(id)).post(body.member, body.text, **call.audit)
 
 
 @routes.get("/artifacts/{ref}", response_model=Any)

@@ -93,7 +93,18 @@ async def run(call: Call, id: str, generation: Generation = None) -> Response:
             "signal": at,
         }
 
-    return page(call, "run", **await call.read(look))
+    handle = await call.host.run(id)
+    return page(call, "run", **await call.read(look), members=await handle.members())
+
+
+@routes.get("/{id}/members/{member}")
+async def member(call: Call, id: str, member: str) -> Response:
+    return page(call, "conversation", messages=await (await call.host.run(id)).conversation(member=member))
+
+
+@routes.get("/{id}/letters")
+async def letters(call: Call, id: str) -> Response:
+    return page(call, "letters", letters=await (await call.host.run(id)).letters())
 
 
 @routes.get("/{id}/nodes/{node}")
