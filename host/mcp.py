@@ -11,8 +11,8 @@ from mcp.server.stdio import stdio_server
 
 from ..engine import RemitError
 from ..owner import Board, Caller
+from ..owner.tools import TOOLS, call_tool, description_of, schema_of
 from .cli.terminal import refusal
-from .mcp_tools import TOOLS, call_tool, description_of, schema_of
 
 _VERSION = version("remit")
 _AS_READER = "You only read it."

@@ -2,11 +2,10 @@
 
 import asyncio
 from shlex import quote
-from typing import Any
 
-from ...engine import Check, Workflow
-from ...engine.definition.plan import RESULT
+from ...engine import Check
 from ...engine.ledger.location import Location
+from ..described import describe
 from ..host import Host
 from .lines import counted
 from .loading import load
@@ -32,7 +31,7 @@ def workflows(target: Target | None = None, /, *, common: Common = COMMON) -> No
     """List a target's workflows with their nodes and digests, or the built-in ones with what each is for."""
     if target is None:
         return _catalog()
-    entries = [_entry(workflow) for workflow in load(target, common.ledger).definitions.held.values()]
+    entries = [describe(workflow).model_dump() for workflow in load(target, common.ledger).definitions.held.values()]
     lines: list[str] = []
     for entry in entries:
         lines.append(f"{entry['id']}  version {entry['version']}  digest {entry['digest'][:12]}")
@@ -52,7 +51,10 @@ def _catalog() -> None:
         told = {"use when": entry.use_when, "not when": entry.avoid_when, "cost": entry.cost}
         told |= {"input": ", ".join(fields), "replaced by": entry.replaced_by, "unavailable": entry.unavailable}
         lines += [entry.id, f"    {entry.purpose}", *(f"    {name}: {text}" for name, text in told.items() if text)]
-    data = [(_entry(each.workflow) if each.workflow else {}) | each.model_dump(mode="json") for each in entries]
+    data = [
+        (describe(each.workflow).model_dump() if each.workflow else {}) | each.model_dump(mode="json")
+        for each in entries
+    ]
     Terminal.current.answer(data, *lines)
 
 
@@ -91,17 +93,3 @@ def check(target: Target, /, *, common: Common = COMMON) -> int:
 def _first(lines: list[str]) -> list[str]:
     more = len(lines) - _LINES_SHOWN
     return lines if more <= 1 else [*lines[:_LINES_SHOWN], f"So do {more:,} more; --json lists them."]
-
-
-def _entry(workflow: Workflow) -> dict[str, Any]:
-    nodes = [node for node in workflow.plan.nodes if node.id != RESULT]
-    return {
-        "id": workflow.id,
-        "version": workflow.version,
-        "digest": workflow.digest,
-        "description": workflow.description,
-        "has_contract": workflow.contract is not None,
-        "input_schema": workflow.input.json_schema,
-        "output_schema": workflow.output.json_schema,
-        "nodes": [{name: getattr(node, name) for name in ("id", "title", "kind", "on", "digest")} for node in nodes],
-    }

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 import pytest
-from crews import Cast, Hold, by_name, letters_in, results_in, sittings
 
+from crews import Cast, Hold, by_name, letters_in, results_in, sittings
 from remit.engine import Agent, Brief, Context, RunFailed, Workflow
 from remit.host import Host, care
 from remit.host.testing import Call, Submit

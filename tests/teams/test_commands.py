@@ -4,8 +4,8 @@ import json
 import os
 
 import pytest
-from crews import sittings
 
+from crews import sittings
 from providers import Provider, Says
 from remit.workflows.teams import taskforce
 from support import wait_until, waiting_for

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from crews import Cast, Hold, by_name, letters_in, prompts, results_in, texts_in
 
+from crews import Cast, Hold, by_name, letters_in, prompts, results_in, texts_in
 from remit.engine import Budget, RunFailed
 from remit.host.testing import Call, Submit
 from remit.workflows import built_in, catalog

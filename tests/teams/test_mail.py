@@ -4,8 +4,8 @@ import asyncio
 import random
 
 import pytest
-from crews import TALKER, Cast, Hold, by_name, family_events, letters_in, prompts, results_in, sittings, texts_in
 
+from crews import TALKER, Cast, Hold, by_name, family_events, letters_in, prompts, results_in, sittings, texts_in
 from remit.engine import Agent, Brief, Context, Failure, RunFailed, Workflow, tool
 from remit.host.testing import Call, Submit
 from support import refused, waiting_for

@@ -1,8 +1,8 @@
 """A member is one conversation through many nodes and runs, and ends with its run."""
 
 import pytest
-from crews import TALKER, Cast, Hold, by_name, prompts, results_in, sittings, texts_in
 
+from crews import TALKER, Cast, Hold, by_name, prompts, results_in, sittings, texts_in
 from remit.engine import Agent, Brief, Context, Failure, Quote, RunFailed, Workflow, tool
 from remit.host.testing import Call, Submit
 from support import refused, sql, until, waiting_for

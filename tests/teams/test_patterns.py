@@ -1,8 +1,8 @@
 """`bulletin-rounds`, `advisor` and `taskforce`."""
 
 import pytest
-from crews import Cast, Hold, by_name, letters_in, results_in, texts_in
 
+from crews import Cast, Hold, by_name, letters_in, results_in, texts_in
 from remit.engine import RunFailed, Workflow, tool
 from remit.host.testing import Call, Submit
 from remit.owner import Caller, Stage
