@@ -61,15 +61,17 @@ class GitHub:
         return as_pull(self.call("GET", f"pulls/{number}"))
 
     def pulls(self, head: str, base: str) -> Iterator[Any]:
-        """As GitHub gives them, newest first and in any state. None is from a fork."""
-        return self._pages("pulls", None, state="all", head=f"{self._owner}:{head}", base=base)
+        """As GitHub gives them, newest first and in any state. None is from another owner's fork."""
+        found = self._pages("pulls", None, state="all", head=f"{self._owner}:{head}", base=base)
+        # GitHub drops a filter that it cannot use, with no error.
+        return (each for each in found if (each["head"]["ref"], each["base"]["ref"]) == (head, base))
 
     def checks(self, commit: str) -> list[CommitCheck]:
         """The latest of each check run, and of each commit status."""
         conclusions: dict[str | None, Any] = {"success": "passed", "neutral": "passed", "skipped": "skipped"}
         conclusions |= {None: "pending", "pending": "pending"}
-        runs = self._pages(f"commits/{commit}/check-runs", "check_runs", filter="latest")
-        found = [(run["name"], run["conclusion"], run.get("completed_at")) for run in runs]
+        runs = list(self._pages(f"commits/{commit}/check-runs", "check_runs", filter="latest"))
+        found = [(run["name"], run["conclusion"], run.get("completed_at")) for run in runs if not _gave_way(run, runs)]
         statuses = self._pages(f"commits/{commit}/status", "statuses")
         found += [(status["context"], status["state"], status.get("updated_at")) for status in statuses]
         return [CommitCheck(name=name, result=conclusions.get(said, "failed"), at=at) for name, said, at in found]
@@ -154,6 +156,20 @@ def as_pull(data: Any) -> PullRequest:
         # Until the merge, this field names a trial merge.
         merge_commit=data["merge_commit_sha"] if merged else None,
     )
+
+
+def _gave_way(run: Any, runs: list[Any]) -> bool:
+    """`filter=latest` holds within one suite, and each push or pull request starts another, which may cancel the last.
+
+    A failure stands, since a later run of that name may be another workflow's job.
+    """
+    return run["conclusion"] in ("cancelled", "stale") and any(
+        each["id"] > run["id"] and each["conclusion"] != "skipped" and _job(each) == _job(run) for each in runs
+    )
+
+
+def _job(run: Any) -> tuple[str, int | None]:
+    return run["name"], run["app"] and run["app"]["id"]
 
 
 def _limited_for(answer: "Answer") -> float | None:

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import Field
 
-from ...engine.errors import Failure
+from ...engine.errors import Failure, Transient
 from ...engine.runs.state import View
 from ...engine.worker.context import Context
 from ..adapter import Adapter, Mismatch, NotApplied, Pending
@@ -94,7 +94,8 @@ class MergePull(_OnGitHub[PullMerge]):
         with reading_back():
             found = await ctx.to_thread(self.reconcile, request, key)
         if isinstance(found, NotApplied) and refusal:
-            raise refusal
+            # GitHub also says this while it is still working out whether the branches can be merged.
+            raise Transient(refusal.message) if "Base branch was modified" in refusal.message else refusal
         return Pending() if isinstance(found, NotApplied) else found
 
     def reconcile(self, request: PullMerge, key: str) -> PullRequest | NotApplied:

@@ -9,7 +9,8 @@ NOW = "2025-01-01T00:00:00Z"
 
 def check_run(name, conclusion):
     status = "completed" if conclusion else "in_progress"
-    return {"name": name, "status": status, "conclusion": conclusion, "completed_at": conclusion and NOW}
+    run = {"id": 1, "app": {"id": 1}, "name": name, "status": status}
+    return run | {"conclusion": conclusion, "completed_at": conclusion and NOW}
 
 
 def review(login, state, commit, association="MEMBER"):

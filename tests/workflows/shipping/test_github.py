@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from local_github import check_run
 from sample_world import TOKEN
 
 from remit.delivery.adapters import GitHub
@@ -68,3 +69,20 @@ def test_v7_draft_open_closed_and_merged_differ(yard, client):
         yard.github.pulls[0].update(change)
         seen.append((client.pull(1).state, bool(client.pull(1).merge_commit)))
     assert seen == [("draft", False), ("open", False), ("closed", False), ("merged", True)]
+
+
+def test_cancelled_check_gives_way_to_a_later_run_and_a_failed_one_does_not(yard, client):
+    def results(*runs):
+        yard.github.check_runs = lambda _: [check_run("ci", said) | {"id": id} for id, said in runs]
+        return [each.result for each in client.checks("a" * 40)]
+
+    assert results((2, "success"), (1, "cancelled")) == ["passed"]
+    assert results((1, "cancelled"), (2, None)) == ["pending"]
+    assert results((2, "cancelled"), (1, "success")) == ["failed", "passed"]
+    assert results((2, "skipped"), (1, "cancelled")) == ["skipped", "failed"]
+    assert results((2, "success"), (1, "failure")) == ["passed", "failed"]
+
+
+def test_pull_request_from_another_branch_is_not_taken_for_ours_though_github_lists_it(yard, client):
+    yard.github.meddle = lambda *_: (200, yard.github.pulls, {})
+    assert [len(list(client.pulls(head, "feature/uat3-base"))) for head in ("remit/fix", "remit/other")] == [1, 0]

@@ -123,6 +123,7 @@ async def test_task_whose_base_moved_is_checked_anew_in_the_same_pull_request(ya
         await task.settled()
         await host.effects.approve((await host.effects.list(state="asking"))[0].id)
         merged = await task.result()
+        assert await yard.corrections(await host.run((await task.state()).stages[0].run_id)) == []
     assert yard.git("show", "-s", "--format=%H %P", UAT).split()[::2] == [merged.commit, theirs]
     (pull,) = yard.github.pulls
     assert yard.tip(f"{UAT}^{{tree}}") in pull["body"]
@@ -168,3 +169,12 @@ async def test_answers_that_github_loses_open_and_merge_once(yard):
     yard.github.meddle = lose
     assert (await yard.run("main-merge", yard.in_uat())).result["commit"] == yard.tip("main")
     assert (yard.github.count("POST"), yard.github.count("PUT")) == (1, 1)
+
+
+async def test_merge_that_github_is_not_ready_for_is_checked_and_asked_for_again(yard):
+    def busy(method, path, answer):
+        is_first = method == "PUT" and yard.github.count("PUT") == 1
+        return (405, {"message": "Base branch was modified. Review and try again."}, {}) if is_first else answer()
+
+    yard.github.meddle = busy
+    assert (await yard.run("main-merge", yard.in_uat())).result["commit"] == yard.tip("main")
