@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .batch import Batch, BatchItem, BatchReceipt
     from .build import Build, BuildOrder, Image
     from .command import Command, CommandReceipt
+    from .copies import Copy
     from .deploy import Deploy, Rollout
     from .file_write import FileReceipt, FileText, FileWrite
     from .functions import from_functions
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from .pull_requests import MergePull, NewPull, OpenPull, PullMerge
     from .remote import ObjectId, RefName, Remote
     from .service import Running, Service
-    from .workspace import Checkout, Clone, Edit, Edited, Patch, Workspace, clone_folder
+    from .workspace import Checkout, Clone, Edit, Edited, Patch, Workspace, clone_folder, empty_clone
 
 __getattr__ = on_first_use(
     __name__,
@@ -27,6 +28,7 @@ __getattr__ = on_first_use(
         "batch": "Batch BatchItem BatchReceipt",
         "build": "Build BuildOrder Image",
         "command": "Command CommandReceipt",
+        "copies": "Copy",
         "deploy": "Deploy Rollout",
         "file_write": "FileReceipt FileText FileWrite",
         "functions": "from_functions",
@@ -38,7 +40,7 @@ __getattr__ = on_first_use(
         "pull_requests": "MergePull NewPull OpenPull PullMerge",
         "remote": "ObjectId RefName Remote",
         "service": "Running Service",
-        "workspace": "Checkout Clone Edit Edited Patch Workspace clone_folder",
+        "workspace": "Checkout Clone Edit Edited Patch Workspace clone_folder empty_clone",
     },
 )
 
@@ -54,6 +56,7 @@ __all__ = [
     "CommandReceipt",
     "CommitCheck",
     "Committed",
+    "Copy",
     "Deploy",
     "Edit",
     "Edited",
@@ -88,6 +91,7 @@ __all__ = [
     "Service",
     "Workspace",
     "clone_folder",
+    "empty_clone",
     "from_functions",
     "patched",
 ]

@@ -8,6 +8,7 @@ from ...engine.runs.state import View
 from ...engine.worker.context import Context
 from ..adapter import Mismatch, NotApplied, Pending
 from .command import NOT_APPLIED, PENDING
+from .copies import Copy
 from .remote import ObjectId, RefName
 from .service import OnServices
 from .unclear import Unclear
@@ -42,13 +43,12 @@ class Build(OnServices[BuildOrder, Image]):
             raise Transient(str(error)) from None
         if not isinstance(found, NotApplied):
             return found
-        remote, folder = service.remote, service.remote.folder / "builds" / key
-        await remote.fetch(ctx, request.commit)
+        await service.remote.fetch(ctx, request.commit)
+        copy = Copy(service.remote, key)
         try:
-            await remote.check_out(ctx, request.commit, folder)
-            ran = await service.build.run(ctx, folder, **_variables(request))
+            ran = await service.build.run(ctx, await copy.make(ctx, request.commit), **_variables(request))
         finally:
-            await ctx.to_thread(remote.discard, folder)
+            await ctx.to_thread(copy.discard)
         if not isinstance(found := await self.reconcile(request, key, ctx), NotApplied):
             return found
         if ran.exit == 0:
@@ -59,10 +59,13 @@ class Build(OnServices[BuildOrder, Image]):
         service = self.service(request.service)
         ran = await service.find_build.run(ctx, service.folder, **_variables(request))
         if ran.exit == 0 and re.fullmatch(r"\w[\w:@/.+=-]*", digest := ran.stdout.strip()):
+            await ctx.to_thread(Copy(service.remote, key).discard)  # That of a build whose worker was killed.
             return Image(commit=request.commit, version=request.version, image=digest)
         if ran.exit in (NOT_APPLIED, PENDING):
             return NotApplied() if ran.exit == NOT_APPLIED else Pending()
-        raise Unclear(f"`find_build` must print a digest alone, or exit with {NOT_APPLIED} if there is none. {ran}")
+        rule = f"`find_build` must print a digest alone, or exit with {NOT_APPLIED} if there is none."
+        hidden = " The values of `pass_env` are taken for secrets: set any other in `env`." * ("***" in ran.stdout)
+        raise Unclear(f"{rule}{hidden} {ran}")
 
 
 def _variables(request: BuildOrder) -> dict[str, str]:

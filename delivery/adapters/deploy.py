@@ -69,6 +69,8 @@ async def _ask_for(ctx: Context[Any], service: Service, request: Rollout, key: s
         return
     variables = {f"REMIT_{name.upper()}": value for name, value in values.items()}
     ran = await service.deploy.run(ctx, service.folder, REMIT_KEY=key, **variables)
+    if not ran.started:
+        raise Failure("E_REQUEST_REFUSED", str(ran), ran)
     if ran.exit == NOT_APPLIED:
         raise Transient(str(ran))
     if ran.exit == REFUSED:

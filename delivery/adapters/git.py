@@ -11,6 +11,9 @@ from ..adapter import Mismatch, NotApplied
 from .remote import ObjectId, OnRemotes, RefName, Remote
 from .unclear import Unclear, reading_back
 
+# A push may have landed however git ends, even by a signal.
+_ANY_EXIT = range(-255, 256)
+
 
 class NewCommit(View):
     """It holds all that goes into a commit, so making it again gives the same one."""
@@ -55,6 +58,7 @@ class GitCommit(OnRemotes[NewCommit, Committed]):
         env = {f"GIT_{role}_{name}": value for role in ("AUTHOR", "COMMITTER") for name, value in who.items()}
         parents = (part for parent in request.parents for part in ("-p", parent))
         made = await remote.git(ctx, "commit-tree", *parents, "-m", request.message, request.tree, env=env)
+        (remote.store / "refs" / "made" / f"{key}.lock").unlink(missing_ok=True)  # An earlier try's, which was killed.
         await remote.git(ctx, "update-ref", f"refs/made/{key}", made.stdout.strip())
         if isinstance(found := await self.reconcile(request, key, ctx), NotApplied):
             raise Mismatch("the new commit is not in the store")
@@ -89,7 +93,7 @@ class GitPush(OnRemotes[RefUpdate, Pushed]):
         what = "--porcelain", "--no-follow-tags", "--recurse-submodules=no", lease, remote.url, f"{commit}:{ref}"
         # A real push exits alike for a refused login and for a connection that is lost halfway.
         await remote.git(ctx, "push", "--dry-run", *what, online=True, also=(1,))
-        sent = await remote.git(ctx, "push", *what, online=True, also=(1, 128))
+        sent = await remote.git(ctx, "push", *what, online=True, also=_ANY_EXIT)
         with reading_back():
             found = await _look(ctx, remote, request)
         if isinstance(found, Pushed):

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...engine.errors import Failure
 
+_NAME_BYTES_MAX = 255
+
 
 class FileEdit(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -46,6 +48,8 @@ def _located(folder: Path, path: str) -> Path:
     parts = path.split("/")
     if not path.isprintable() or "\\" in path or {"", ".", ".."} & set(parts):
         raise rejected(f"{path!r:.200} is not a plain path inside the clone.")
+    if any(len(part.encode()) > _NAME_BYTES_MAX for part in parts):
+        raise rejected(f"a name in {path!r:.200} is too long.")
     # These are `.git` too, on some file systems.
     if any(part.casefold().partition(":")[0].rstrip(". ") in (".git", "git~1") for part in parts):
         raise rejected(f"{path!r} is git's own.")

@@ -21,6 +21,7 @@ class Ran(View):
     command: str
     exit: int | None
     """None if it did not start, or ran out of time."""
+    started: bool
     seconds: float
     stdout: str
     stderr: str
@@ -41,7 +42,7 @@ class Program:
 
     async def run(self, ctx: Context[Any], cwd: Path, **variables: str) -> Ran:
         """All that it started has ended when this returns."""
-        began = time.monotonic()
+        began, started = time.monotonic(), True
         passed = {name: os.environ[name] for name in self.pass_env if name in os.environ}
         with tempfile.TemporaryDirectory(prefix="remit-home-", ignore_cleanup_errors=True) as home:
             env = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
@@ -54,11 +55,15 @@ class Program:
             except ProcessTimeout as late:
                 exit, stdout, stderr = None, late.result.stdout, f"{late.result.stderr}\n{late}"
             except OSError as error:
-                exit, stdout, stderr = None, "", f"It did not start: {error}"
+                if str(error.filename) not in (self.argv[0], str(cwd)):  # The fault is the worker's own.
+                    raise
+                exit, stdout, stderr, started = None, "", f"It did not start: {error}", False
         secrets = Credentials(os.environ, (value for name, value in passed.items() if name != "HOME"))
         stdout, stderr = (_shortened(secrets.hide(text)) for text in (stdout, stderr))
         seconds = round(time.monotonic() - began, 3)
-        return Ran(command=shlex.join(self.argv), exit=exit, seconds=seconds, stdout=stdout, stderr=stderr)
+        return Ran(
+            command=shlex.join(self.argv), exit=exit, started=started, seconds=seconds, stdout=stdout, stderr=stderr
+        )
 
 
 def _shortened(text: str) -> str:

@@ -21,7 +21,6 @@ from .settings import configure
 Request = TypeVar("Request")
 Receipt = TypeVar("Receipt")
 
-CLONES = "clones"
 GIT_SECONDS = 600.0
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -71,11 +70,16 @@ class Remote:
         return [found.get(f"{ref}^{{}}") or found.get(ref) for ref in refs]
 
     async def fetch(self, ctx: Context[Any], *commits: str) -> None:
-        # A ref is written after all that it reaches. One for each commit, so that runs do not contend for one.
-        if wanted := {each for each in commits if not (self.store / "refs" / "fetched" / each).exists()}:
-            refs = (f"{each}:refs/fetched/{each}" for each in wanted)
+        # A ref is written after all that it reaches. Each fetch has its own, so that no lock of another's stops it.
+        fetched = self.store / "refs" / "fetched"
+        if wanted := {each for each in commits if not any((fetched / each).glob("*.done"))}:
+            refs = (f"{each}:refs/fetched/{each}/{uuid.uuid4().hex}.done" for each in wanted)
             options = "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"
-            await self.git(ctx, "fetch", *options, self.url, *refs, online=True)
+            result = await self.git(ctx, "fetch", *options, self.url, *refs, online=True)
+            if "shallow roots" in result.stderr:  # Git only warns, and leaves the history out.
+                raise Failure(
+                    "E_PLATFORM_REFUSED", f"{self.url} is a shallow clone. Run `git fetch --unshallow` there."
+                )
 
     async def contains(self, ctx: Context[Any], head: str, commit: str) -> bool:
         """Whether `commit` is `head` or in its history. It need not exist."""
@@ -95,35 +99,13 @@ class Remote:
         tree, *conflicts = names(await self.git(ctx, "merge-tree", *options, ours, theirs, also=(1,)))
         return tree, conflicts
 
-    async def check_out(self, ctx: Context[Any], tree: str, folder: Path) -> None:
-        """Make `folder` hold that tree's files and no others. Those that it has already are not written again.
-
-        Unless it is a clone, it has no `.git` for a program to meddle with.
-        """
-        folder.mkdir(parents=True, exist_ok=True)
-        if not self._is_clone(folder):
-            await ctx.to_thread(shutil.rmtree, folder / ".git", ignore_errors=True)
-        # An earlier attempt's processes have all ended, so a lock is one that a kill left.
-        Path(f"{self._index(folder)}.lock").unlink(missing_ok=True)
-        await self.git(ctx, "read-tree", "-u", "--reset", tree, files=folder)
-        await self.git(ctx, "clean", "--quiet", "-ffdx", files=folder)
-
-    async def altered(self, ctx: Context[Any], tree: str, folder: Path) -> list[str]:
-        """The tree's files that differ in a folder that it was checked out in."""
-        # A file that was committed against its `text` attribute differs in line endings from the start.
-        options = "--numstat", "-z", "--no-renames", "--ignore-cr-at-eol"
-        return [row.split("\t", 2)[2] for row in names(await self.git(ctx, "diff", *options, tree, files=folder))]
-
-    def discard(self, folder: Path) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
-        self._index(folder).unlink(missing_ok=True)
-
     async def git(
         self,
         ctx: Context[Any],
         *arguments: str,
         online: bool = False,
         files: Path | None = None,
+        index: Path | None = None,
         also: Iterable[int] = (),
         env: Mapping[str, str] | None = None,
     ) -> ProcessResult:
@@ -132,14 +114,8 @@ class Remote:
             await self._create(ctx)
         own = {"GIT_DIR": str(self.store), **(env or {})}
         if files:
-            own |= {"GIT_WORK_TREE": str(files), "GIT_INDEX_FILE": str(self._index(files))}
+            own |= {"GIT_WORK_TREE": str(files), "GIT_INDEX_FILE": str(index or files / ".git" / "index")}
         return await run_git(ctx, *arguments, cwd=files or self.store, online=online, also=also, env=own)
-
-    def _is_clone(self, folder: Path) -> bool:
-        return folder.parent == self.folder / CLONES
-
-    def _index(self, folder: Path) -> Path:
-        return folder / ".git" / "index" if self._is_clone(folder) else Path(f"{folder}.index")
 
     async def _create(self, ctx: Context[Any]) -> None:
         self.store.parent.mkdir(parents=True, exist_ok=True)

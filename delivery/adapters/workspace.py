@@ -1,5 +1,6 @@
 """Make a separate clone to work in, and edit its files."""
 
+import shutil
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -11,7 +12,7 @@ from ...engine.worker.context import Context
 from ..adapter import NotApplied
 from .file_write import FileText, FileWrite
 from .patches import FileEdit, patched, rejected
-from .remote import CLONES, ObjectId, OnRemotes, names, run_git
+from .remote import ObjectId, OnRemotes, Remote, names, run_git
 
 T = TypeVar("T", bound=View)
 
@@ -54,7 +55,16 @@ class Edited(View):
 
 def clone_folder(folder: Path, name: str) -> Path:
     """`folder` is the remote's."""
-    return folder / CLONES / name
+    return folder / "clones" / name
+
+
+def empty_clone(clone: Path) -> None:
+    """Free the space of its files. `git checkout .` there brings them back."""
+    for each in clone.glob("*"):
+        if each.is_symlink() or not each.is_dir():
+            each.unlink()
+        elif each.name != ".git":
+            shutil.rmtree(each, ignore_errors=True)
 
 
 class Workspace(OnRemotes[Checkout, Clone]):
@@ -72,10 +82,11 @@ class Workspace(OnRemotes[Checkout, Clone]):
         else:
             parents, (tree, conflicts) = [start, target], await remote.merge(ctx, start, target)
         folder = clone_folder(remote.folder, request.name)
+        _unlock(folder)
         await run_git(ctx, "init", "--quiet", "--template=", str(folder), cwd=remote.folder)
         (folder / ".git/objects/info/alternates").write_bytes(bytes(remote.store / "objects") + b"\n")
         (folder / ".git/HEAD").write_text(f"{parents[0]}\n")
-        await remote.check_out(ctx, tree, folder)
+        await _check_out(ctx, remote, tree, folder)
         return _noted(folder, key, Clone(clone=str(folder), tree=tree, parents=parents, conflicts=conflicts))
 
     def reconcile(self, request: Checkout, key: str) -> Clone | NotApplied:
@@ -92,7 +103,8 @@ class Edit(OnRemotes[Patch, Edited]):
         folder = clone_folder(remote.folder, request.name)
         if not (folder / ".git").is_dir():
             raise Failure("E_PATCH_REJECTED", f"The clone {folder} is gone.")
-        await remote.check_out(ctx, request.tree, folder)
+        _unlock(folder)
+        await _check_out(ctx, remote, request.tree, folder)
         paths = await ctx.to_thread(_write, folder, request.edits, key)
         added = await remote.git(ctx, "update-index", "--add", "--remove", "--", *paths, files=folder, also=(128,))
         if added.returncode:
@@ -105,6 +117,17 @@ class Edit(OnRemotes[Patch, Edited]):
 
     def reconcile(self, request: Patch, key: str) -> Edited | NotApplied:
         return _recalled(clone_folder(self.remote(request.remote).folder, request.name), key, Edited)
+
+
+def _unlock(clone: Path) -> None:
+    # An earlier attempt's processes have all ended, so a lock is one that a kill left.
+    for lock in (clone / ".git").glob("*.lock"):
+        lock.unlink()
+
+
+async def _check_out(ctx: Context[Any], remote: Remote, tree: str, clone: Path) -> None:
+    await remote.git(ctx, "read-tree", "-u", "--reset", tree, files=clone)
+    await remote.git(ctx, "clean", "--quiet", "-ffdx", files=clone)
 
 
 def _write(folder: Path, edits: list[FileEdit], key: str) -> list[str]:

@@ -14,7 +14,7 @@ from .trials import Verdict
 
 _REPAIRABLE = (
     *("CHECK_FAILED", "SCENARIO_FAILED", "E_PATCH_REJECTED"),
-    *("CANDIDATE_GONE", "BRANCH_MOVED", "E_REF_MOVED", "E_REOPENED"),
+    *("CLONE_GONE", "BRANCH_MOVED", "E_REF_MOVED", "E_REOPENED"),
 )
 
 

@@ -1,12 +1,13 @@
 """The agent that plans a change, and the rules that its patch must keep."""
 
+import os
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pydantic import BaseModel, Field, field_validator
 
-from ...delivery.adapters import FileEdit, clone_folder, patched
+from ...delivery.adapters import FileEdit, patched
 from ...engine import Agent, Context, Correctable, Failure
 from .changes import Job
 from .estate import Estate
@@ -50,8 +51,9 @@ class Plan(BaseModel):
 
 def engineer(estate: Estate) -> Agent[Plan]:
     def applies(output: Plan, brief: Brief, ctx: Context) -> None:
+        clone = estate.clone(ctx)
         try:
-            _judge(output, brief, clone_folder(estate.work, ctx.run_id))
+            _judge(output, brief, clone)
         except Failure as failure:
             raise Correctable(failure.message) from None
 
@@ -62,8 +64,16 @@ def engineer(estate: Estate) -> Agent[Plan]:
 def _judge(plan: Plan, brief: Brief, clone: Path) -> None:
     texts = patched(clone, plan.edits)
     for path in texts:
-        if any(fnmatchcase(path.casefold(), pattern.casefold()) for pattern in brief.protected):
+        if any(_covers(pattern.casefold(), path.casefold()) for pattern in brief.protected):
             raise Correctable(f"{path!r} is protected. Leave it as it is.")
     for path in brief.conflicts:
-        if path not in texts or re.search(r"^(<{7}|>{7}) ", texts[path] or "", re.MULTILINE):
+        # A file that the two sides renamed differently is listed under its old name too, where there is nothing.
+        is_left = path not in texts and os.path.lexists(clone / path)
+        if is_left or re.search(r"^(<{7}|>{7}) ", texts.get(path) or "", re.MULTILINE):
             raise Correctable(f"{path!r} still has its conflict. To keep a file whole, replace a line with itself.")
+
+
+def _covers(pattern: str, path: str) -> bool:
+    """A pattern for a folder covers all that is in it, however it is written."""
+    pattern = pattern.removeprefix("./").strip("/")
+    return fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")

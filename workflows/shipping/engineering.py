@@ -9,6 +9,7 @@ from ...delivery.adapters import (
     Checkout,
     Clone,
     Committed,
+    Copy,
     Edit,
     Edited,
     GitCommit,
@@ -20,6 +21,8 @@ from ...delivery.adapters import (
     PullRequest,
     RefUpdate,
     Workspace,
+    clone_folder,
+    empty_clone,
 )
 from ...engine import Context, Failure, Retry, Transient, Workflow
 from ..config import Config, unknown
@@ -122,7 +125,8 @@ def make(config: Config) -> Workflow[Job, Change]:
             if await estate.tip(ctx, name, target.branch) == commit.commit:
                 raise Transient("GitHub does not show the push in the pull request yet.")
             raise Failure("BRANCH_MOVED", f"Someone has pushed to `{target.branch}` since it was checked.")
-        await ctx.to_thread(estate.remotes[name].discard, estate.work / "trials" / ctx.run_id)
+        await ctx.to_thread(Copy(estate.remotes[name], ctx.run_id).discard)
+        await ctx.to_thread(empty_clone, clone_folder(estate.work, ctx.run_id))
         return Change(
             state=now.state,
             pull=now.number,

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ...delivery import Http
-from ...delivery.adapters import GitHub, Program, Remote, Service
+from ...delivery.adapters import GitHub, Program, Remote, Service, clone_folder
 from ...engine import Context, Failure
 from ..config import Config, unknown
 from ..family import Unavailable
@@ -42,6 +42,11 @@ class Estate:
     @property
     def work(self) -> Path:
         return self.folder / ".remit"
+
+    def clone(self, ctx: Context) -> Path:
+        if not (folder := clone_folder(self.work, ctx.run_id)).is_dir():
+            raise Failure("CLONE_GONE", f"There is no clone at {folder}. Fork the run at `clone`, or start it again.")
+        return folder
 
     def repository(self, name: str) -> Repository:
         if problem := unknown([name], self.repositories, "repository") or self._lack(name):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from ...delivery.adapters import Checkout, Clone, Workspace, clone_folder
+from ...delivery.adapters import Checkout, Clone, Workspace, clone_folder, empty_clone
 from ...engine import Agent, Citation, Context, Correctable, Quote, Workflow
 from ...engine.tools import file_tools, git_tools
 from ...owner import OwnerContract, StageView, TaskView, Unmet
@@ -79,7 +79,7 @@ def has_evidence(output: Findings) -> None:
 
 def reading_tools(estate: Estate) -> list[Any]:
     def clone(ctx: Context) -> str:
-        return str(clone_folder(estate.work, ctx.run_id))
+        return str(estate.clone(ctx))
 
     return [*file_tools(clone), *git_tools(clone)]
 
@@ -106,6 +106,7 @@ def make(config: Config) -> Workflow[Question, Investigation]:
     @workflow.node(title="List the sources")
     async def conclusion(requirement: Question, clone: Clone, findings: Findings, ctx: Context) -> Investigation:
         calls = {evidence: await ctx.artifact(evidence) for evidence in sorted(_cited(findings))}
+        await ctx.to_thread(empty_clone, clone_folder(estate.work, ctx.run_id))
         return Investigation(
             **dict(findings),
             goal=requirement.goal,

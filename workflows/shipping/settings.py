@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012 (pydantic copies each default)
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -83,6 +84,12 @@ class Deployment(Table):
     timeout: Seconds = 1800
     rollout_seconds: Seconds = 300
 
+    @field_validator("find_build", "deploy")
+    @classmethod
+    def _from_here(cls, argv: list[str], info: ValidationInfo) -> list[str]:
+        # They run in this folder, so a program that is missing can be named before a tag is pushed.
+        return [str(_folder(info) / argv[0]) if "/" in argv[0] else argv[0], *argv[1:]]
+
     @model_validator(mode="after")
     def _deploys_one_way(self) -> Self:
         if (self.deploy is None) == (self.deploy_url is None):
@@ -141,4 +148,4 @@ class Repository(Table):
 
 
 class Documents(Table):
-    folder: str = Field(default="documents", min_length=1)
+    folder: Annotated[Text, AfterValidator(os.path.expanduser)] = Field(default="documents", min_length=1)

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ...delivery import Adapter, Mismatch, NotApplied
-from ...delivery.adapters import Program, Ran
+from ...delivery.adapters import Copy, Program, Ran
 from ...engine import Context, Failure
 from .estate import Estate, database_of, unconfigured
 from .settings import Check, Scenario
@@ -53,36 +53,38 @@ class _Trials(Adapter[Trial, Verdict]):
         steps = [each for it in estate.repositories.values() for each in (*it.checks.values(), *it.scenarios.values())]
         self.timeout = 1800 + sum(each.timeout for each in steps)
 
-    def folder(self, request: Trial) -> Path:
-        return self.estate.work / "trials" / request.copy_name
+    def copy(self, request: Trial) -> Copy:
+        return Copy(self.estate.remotes[request.repository], request.copy_name)
 
-    async def judged(self, ctx: Context, request: Trial, verdict: Verdict, code: str) -> Verdict:
-        if failed := next((each for each in verdict.results if not each.passed), None):
-            differs = f"expected {failed.expected!r:.200}, and got {failed.actual!r:.200}"
-            raise Failure(code, f"{failed.name}: {failed.ran if failed.ran.exit != 0 else differs}", verdict)
-        remote = self.estate.remotes[request.repository]
-        if changed := await remote.altered(ctx, request.candidate, self.folder(request)):
-            message = f"The commands changed {', '.join(changed[:10])}, so what they judged is not the candidate."
-            raise Failure(code, message, verdict.model_copy(update={"passed": False}))
-        return verdict
-
-
-class Checks(_Trials):
-    """It stops at the first that fails, since a later one may need what that one builds."""
-
-    name = "checks.run"
-
-    async def execute(self, request: Trial, key: str, ctx: Context) -> Verdict:
-        repository, folder = self.estate.repository(request.repository), self.folder(request)
-        await self.estate.remotes[request.repository].check_out(ctx, request.candidate, folder)
-        results: list[Outcome] = []
+    async def check(self, ctx: Context, request: Trial) -> tuple[Path, Verdict]:
+        """On a new copy. It stops at the first that fails, since a later one may need what that one builds."""
+        repository = self.estate.repository(request.repository)
+        folder, results = await self.copy(request).make(ctx, request.candidate), list[Outcome]()
         for name, check in repository.checks.items():
             ran = await Program(check.run, repository.env, timeout=check.timeout).run(ctx, folder)
             results.append(Outcome(name=name, passed=ran.exit == 0, skipped=_skipped(check, ran), ran=ran))
             if ran.exit != 0:
                 break
         verdict = Verdict(passed=_all_passed(results), candidate=request.candidate, results=results)
-        return await self.judged(ctx, request, verdict, "CHECK_FAILED")
+        await self.judge(ctx, request, folder, verdict, "CHECK_FAILED")
+        _built_mark(folder, request).touch()
+        return folder, verdict
+
+    async def judge(self, ctx: Context, request: Trial, folder: Path, verdict: Verdict, code: str) -> None:
+        if failed := next((each for each in verdict.results if not each.passed), None):
+            differs = f"expected {failed.expected!r:.200}, and got {failed.actual!r:.200}"
+            raise Failure(code, f"{failed.name}: {failed.ran if failed.ran.exit != 0 else differs}", verdict)
+        if changed := await self.copy(request).altered(ctx, request.candidate, folder):
+            message = f"The commands changed {', '.join(changed[:10])}, so what they judged is not the candidate."
+            raise Failure(code, message, verdict.model_copy(update={"passed": False}))
+
+
+class Checks(_Trials):
+    name = "checks.run"
+
+    async def execute(self, request: Trial, key: str, ctx: Context) -> Verdict:
+        _, verdict = await self.check(ctx, request)
+        return verdict
 
     def reconcile(self, request: Trial, key: str) -> NotApplied:
         """A verdict that was lost is reached again."""
@@ -101,9 +103,8 @@ class Scenarios(_Trials):
         scenarios = self.estate.repository(request.repository).scenarios
         if missing := [name for name in request.names if name not in scenarios]:
             raise unconfigured(f"the scenario {missing[0]!r} is gone.")
-        if not self.folder(request).is_dir():
-            raise Failure("CANDIDATE_GONE", f"{self.folder(request)}, where the checks built the candidate, is gone.")
-        results = [await self._play(ctx, request, name, scenarios[name]) for name in request.names]
+        folder = await self._built(ctx, request)
+        results = [await self._play(ctx, request, folder, name, scenarios[name]) for name in request.names]
         cleaned = await self._clean(ctx, request)
         verdict = Verdict(
             passed=_all_passed(results) and (cleaned is None or cleaned.exit == 0),
@@ -116,7 +117,8 @@ class Scenarios(_Trials):
             raise Failure(
                 "NOT_CLEANED_UP", f"The scenarios' data may remain, so nothing is committed. {cleaned}", verdict
             )
-        return await self.judged(ctx, request, verdict, "SCENARIO_FAILED")
+        await self.judge(ctx, request, folder, verdict, "SCENARIO_FAILED")
+        return verdict
 
     async def reconcile(self, request: Trial, key: str, ctx: Context) -> NotApplied:
         """Scenarios that were cut short count as not run once their data is gone. Till then the database is held."""
@@ -124,19 +126,30 @@ class Scenarios(_Trials):
             raise Mismatch(f"the scenarios were cut short, and their data may remain. {cleaned}")
         return NotApplied()
 
-    async def _play(self, ctx: Context, request: Trial, name: str, scenario: Scenario) -> Outcome:
-        ran = await Program(scenario.run, self._env(request), timeout=scenario.timeout).run(ctx, self.folder(request))
+    async def _built(self, ctx: Context, request: Trial) -> Path:
+        """A restart of the machine may have taken the checks' copy away."""
+        folder = self.copy(request).find()
+        if not (folder and folder.is_dir() and _built_mark(folder, request).exists()):
+            folder, _ = await self.check(ctx, request)
+        return folder
+
+    async def _play(self, ctx: Context, request: Trial, folder: Path, name: str, scenario: Scenario) -> Outcome:
+        ran = await Program(scenario.run, self._env(request), timeout=scenario.timeout).run(ctx, folder)
         actual = ran.stdout.replace("\r\n", "\n").strip()
         passed = ran.exit == 0 and actual == scenario.expect
         return Outcome(name=name, passed=passed, expected=scenario.expect, actual=actual, ran=ran)
 
     async def _clean(self, ctx: Context, request: Trial) -> Ran | None:
         argv = self.estate.repositories[request.repository].cleanup
-        return await Program(argv, self._env(request)).run(ctx, self.folder(request)) if argv else None
+        return await Program(argv, self._env(request)).run(ctx, await self._built(ctx, request)) if argv else None
 
     def _env(self, request: Trial) -> dict[str, str]:
         repository = self.estate.repositories[request.repository]
         return repository.env | repository.environments[request.environment].env
+
+
+def _built_mark(folder: Path, request: Trial) -> Path:
+    return folder.with_name(f".built-{request.candidate}")
 
 
 def _all_passed(results: Sequence[Outcome]) -> bool:

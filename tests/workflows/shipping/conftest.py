@@ -65,12 +65,14 @@ class Yard(World):
         ops.write_text(f"{text}\nif sys.argv[1] == {name!r}:\n{body}{last}\n")
 
     def commit(self, branch, files, start=None):
-        """Someone else's push. A file is text, bytes or, for a link, a Path."""
+        """Someone else's push. A file is text, bytes, a Path for a link, or None to remove it."""
         parent = self.git("rev-parse", start or branch)
         self.git("--work-tree=shop", "read-tree", "--reset", "-u", parent)
         for name, content in files.items():
             file = self.folder / "shop" / name
-            if isinstance(content, Path):
+            if content is None:
+                file.unlink()
+            elif isinstance(content, Path):
                 file.symlink_to(content)
             else:
                 file.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -103,6 +105,11 @@ class Yard(World):
 
     def branches(self):
         return self.git("for-each-ref", "--format=%(refname:short)", "refs/heads/remit").split()
+
+    def left_over(self):
+        """The names in the copies' temporary folder, and in the clones."""
+        found = [*(self.folder.parent / "tmp").iterdir(), *self.folder.glob(".remit/clones/*/*")]
+        return {each.name for each in [*found, *self.folder.glob(".remit/copies/*")]} - {".git"}
 
     def quotes(self):
         with contextlib.closing(sqlite3.connect(self.folder / "uat.db")) as database:
@@ -148,5 +155,7 @@ class Yard(World):
 def yard(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_GITHUB_TOKEN", TOKEN)
     monkeypatch.setenv("no_proxy", "*")
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
     with Yard(tmp_path / "yard") as yard:
         yield yard

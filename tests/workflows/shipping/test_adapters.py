@@ -1,5 +1,6 @@
 """The git and GitHub adapters keep the adapter's contract, and guard themselves whatever workflow uses them."""
 
+import shutil
 from datetime import UTC, datetime
 
 import pytest
@@ -89,3 +90,32 @@ async def test_pull_request_that_a_person_opened_is_taken_over_with_its_text(yar
     proposal = NewPull(repository=github.address, head="remit/fix", base="feature/uat3-base", title="Other", body="")
     assert (await sent(yard, OpenPull([github]), proposal)).result["number"] == 1
     assert [pull["title"] for pull in yard.github.pulls] == ["Fix"]
+
+
+async def test_push_whose_git_is_killed_after_it_has_landed_is_read_back(yard, remote, monkeypatch):
+    git = yard.folder / "bin" / "git"
+    git.parent.mkdir()
+    git.write_text(
+        f'#!/bin/sh\n{shutil.which("git")} "$@" || exit\ncase "$*" in *"push --porcelain"*) kill -9 $$; esac'
+    )
+    git.chmod(0o755)
+    monkeypatch.setenv("PATH", str(git.parent), prepend=":")
+    update = RefUpdate(remote=remote.url, ref="refs/tags/v1", commit=yard.tip("main"))
+    assert (await sent(yard, GitPush([remote]), update)).result["commit"] == yard.tip("v1")
+
+
+async def test_locks_that_a_killed_git_has_left_stop_nothing(yard, remote):
+    clone, start = yard.folder / "work" / "clones" / "a", yard.tip("main")
+    await check_adapter(Workspace([remote]), Checkout(remote=remote.url, name="a", start=start))
+    (fetched,) = (each for each in (remote.store / "refs" / "fetched").rglob("*") if each.is_file())
+    fetched.rename(f"{fetched}.lock")
+    for name in ("config", "HEAD", "index"):
+        (clone / ".git" / f"{name}.lock").touch()
+    made = (await sent(yard, Workspace([remote]), Checkout(remote=remote.url, name="a", start=start))).result
+    assert made["parents"] == [start]
+
+
+async def test_remote_that_is_a_shallow_clone_is_refused(yard, remote):
+    (yard.folder / "shop.git" / "shallow").write_text(f"{(start := yard.commit('main', {'a': ''}))}\n")
+    state = await sent(yard, Workspace([remote]), Checkout(remote=remote.url, name="a", start=start))
+    assert "git fetch --unshallow" in state.error.message

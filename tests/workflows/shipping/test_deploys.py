@@ -43,7 +43,7 @@ async def test_w15_v7_the_exact_merge_is_built_deployed_and_read_back(yard):
     assert (price(yard, "uat"), price(yard, "production")) == (95, 94)
 
     assert (await yard.run("uat-deploy", given)).result == live
-    assert (builds(yard), len(yard.hosting.deploys)) == ([given["commit"]], 1)
+    assert (builds(yard), len(yard.hosting.deploys), yard.left_over()) == ([given["commit"]], 1, set())
 
 
 async def test_w15_commit_outside_the_branch_is_not_built(yard):
@@ -177,3 +177,26 @@ async def test_build_gets_only_the_secrets_that_are_passed_and_none_is_stored(ya
     assert state.error.code == "E_BUILD_FAILED"
     assert "*** and None" in state.error.message
     assert "a-made-up-login" not in state.model_dump_json()
+
+
+async def test_digest_that_holds_a_passed_variable_is_refused_with_the_cause(yard, monkeypatch):
+    monkeypatch.setenv("REGISTRY", "registry.test")
+    yard.edit("status_url", 'pass_env = ["REGISTRY"]\nstatus_url')
+    yard.command("find_build", "print('registry.test/shop@sha256:1'); sys.exit()")
+    async with yard.host(authorize=allow("uat.build")) as host:
+        run = await yard.start(host, "uat-deploy", yard.in_uat())
+
+        async def error():
+            return (await run.state()).error
+
+        assert "`pass_env`" in (await until(error)).message
+
+
+async def test_deploy_command_that_cannot_start_leaves_nothing_in_doubt(yard):
+    (script := yard.folder / "deploy.sh").write_text("no interpreter is named")
+    script.chmod(0o755)
+    yard.edit("deploy = [", 'deploy = ["./deploy.sh", ')
+    async with yard.host() as host:
+        error = (await (await yard.start(host, "uat-deploy", yard.in_uat())).settled()).error
+        assert [effect.state for effect in await host.effects.list() if effect.adapter == "uat.deploy"] == ["failed"]
+    assert "did not start" in error.message

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -94,7 +95,7 @@ async def test_w7_w9_v6_v7_candidate_is_the_remote_branch_merged_with_its_frozen
     assert (scenario["expected"], scenario["actual"]) == ("total=95", "total=95")
     assert (seen["acceptance"]["cleanup"], yard.quotes()) == ("confirmed", [])
     assert "skipping browser tests; 2 skipped" in yard.github.pulls[0]["body"]
-    assert not any((yard.folder / ".remit" / "trials").iterdir())
+    assert yard.left_over() == set()
 
 
 async def test_w8_w13_no_change_is_still_checked_and_delivered_and_all_must_agree(yard):
@@ -205,10 +206,12 @@ async def test_w9_each_try_of_the_checks_finds_nothing_of_the_last(yard):
     assert first.startswith("['__main__.py', 'prices.py', 'test_prices.py'] from prices")
 
 
-async def test_checks_get_a_bare_environment_and_no_repository(yard, monkeypatch):
+async def test_checks_get_a_bare_environment_and_find_nothing_of_the_workers_above_them(yard, monkeypatch):
     monkeypatch.setenv("CLOUD_PASSWORD", "a-made-up-password")
-    yard.git("--git-dir=.git", "init")
-    code = "from os import *; from subprocess import call\n"
+    yard.git("--git-dir=../.git", "init")
+    # Where dotenv, pytest, npm and remit itself would look for the worker's `.env`, code and ledger.
+    code = f"import pathlib; assert not pathlib.Path.cwd().is_relative_to({str(yard.folder)!r})\n"
+    code += "from os import *; from subprocess import call\n"
     code += "print(*environ, listdir(environ['HOME']), call(['git', 'status']))"
     yard.edit('"test_prices.py"]', f'"-c", {json.dumps(code)}]')
     async with yard.host(authorize=allow(*UNTIL_CHECKS)) as host:
@@ -218,8 +221,21 @@ async def test_checks_get_a_bare_environment_and_no_repository(yard, monkeypatch
     assert (names, home, status) == ({"GIT_CEILING_DIRECTORIES", "HOME", "PATH", "TMPDIR"}, "[]", "128")
 
 
+async def test_copy_that_is_lost_before_the_scenarios_is_built_again(yard):
+    yard.edit('"test_prices.py"]', """"-c", "open('built', 'w')"]""")
+    yard.command("scenario", "open('built')")
+    async with yard.host(authorize=allow(*UNTIL_CHECKS)) as host:
+        run = await yard.start(host, "engineering", yard.job)
+        state = await run.settled()
+        (built,) = yard.folder.parent.rglob("built")
+        shutil.rmtree(built.parent)
+        await host.effects.approve(state.effect_id)
+        assert outputs(await run.settled())["acceptance"]["passed"]
+
+
 async def test_patch_that_does_not_apply_or_leaves_the_clone_goes_back_to_the_agent(yard):
     yard.commit(UAT, {"out": yard.folder, "link": yard.config, "dos.txt": b"\xef\xbb\xbfa\r\nb\r\n", "bin": b"\xff"})
+    yard.edit("required_checks", 'protected = [".github/*", "tests/", "/ci", "./ops/*"]\nrequired_checks')
     bad = {
         "does not occur": {"path": "prices.py", "old": "nothing like it", "new": ""},
         "more than once": {"path": "prices.py", "old": "cents", "new": ""},
@@ -233,6 +249,10 @@ async def test_patch_that_does_not_apply_or_leaves_the_clone_goes_back_to_the_ag
         "leads through": {"path": "out/escaped", "new": "x"},
         "is a link": {"path": "link", "delete": True},
         "protected": {"path": ".github/workflows/ci.yml", "new": "x"},
+        "'tests/a.py' is protected": {"path": "tests/a.py", "new": "x"},
+        "'CI/a/b' is protected": {"path": "CI/a/b", "new": "x"},
+        "'ops/a' is protected": {"path": "ops/a", "new": "x"},
+        "too long": {"path": f"new/{'é' * 200}", "new": "x"},
     }
     good = [
         *yard.right(),
@@ -254,17 +274,22 @@ async def test_patch_that_does_not_apply_or_leaves_the_clone_goes_back_to_the_ag
 
 async def test_conflict_with_the_base_is_the_agents_to_resolve(yard):
     text = (yard.folder / "shop" / "prices.py").read_text()
-    head = yard.commit("remit/mine", {"prices.py": text.replace(BUG, RIGHT)}, UAT)
-    base = yard.commit(UAT, {"prices.py": text.replace(BUG, WRONG)})
+    yard.commit(UAT, {"old.txt": "renamed twice"})
+    ours = {"prices.py": text.replace(BUG, RIGHT), "old.txt": None, "ours.txt": "renamed twice"}
+    theirs = {"prices.py": text.replace(BUG, WRONG), "old.txt": None, "theirs.txt": "renamed twice"}
+    head, base = yard.commit("remit/mine", ours, UAT), yard.commit(UAT, theirs)
     conflict = f"<<<<<<< {head}\n    return {RIGHT}\n=======\n    return {WRONG}\n>>>>>>> {base}\n"
     half = [{"path": "prices.py", "old": WRONG, "new": "0"}]
-    async with yard.host(
-        yard.submits([], half, [{"path": "prices.py", "old": conflict, "new": f"    return {RIGHT}\n"}])
-    ) as host:
+    whole = [
+        {"path": "prices.py", "old": conflict, "new": f"    return {RIGHT}\n"},
+        {"path": "ours.txt", "old": "twice", "new": "twice"},
+        {"path": "theirs.txt", "delete": True},
+    ]
+    async with yard.host(yard.submits([], half, whole)) as host:
         run = await yard.start(host, "engineering", yard.job | {"branch": "remit/mine"})
         await run.result()
         assert ["still has its conflict" in said for said in await yard.corrections(run)] == [True, True]
-    assert yard.briefs[0]["conflicts"] == ["prices.py"]
+    assert yard.briefs[0]["conflicts"] == ["old.txt", "ours.txt", "prices.py", "theirs.txt"]
     assert yard.git("show", "-s", "--format=%P", "remit/mine").split() == [head, base]
 
 

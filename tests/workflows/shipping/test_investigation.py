@@ -29,6 +29,8 @@ async def test_w2_v5_one_stage_concludes_from_a_separate_clone(yard):
     assert [call.split()[0] for call in found["sources"].values()] == ["git_log"]
     clone = Path(outputs(state)["clone"]["clone"])
     assert (clone / ".git").is_dir()  # In a worktree it is a file.
+    assert yard.left_over() == set()
+    yard.git(f"--git-dir={clone}/.git", f"--work-tree={clone}", "checkout", ".")
     assert BUG in (clone / "prices.py").read_text()
     assert "worktree" not in state.model_dump_json().replace(str(yard.folder), "")
 
@@ -86,3 +88,11 @@ async def test_name_that_is_not_in_the_file_fails_with_the_nearest(yard, given, 
     state = await yard.run("investigation", QUESTION | given)
     assert state.error.code == "NOT_CONFIGURED"
     assert f"Did you mean {words}?" in state.error.message
+
+
+async def test_fork_past_the_clone_is_told_where_to_fork(yard):
+    async with yard.host() as host:
+        run = await yard.start(host, "investigation", QUESTION)
+        await run.result()
+        error = (await (await run.fork(at="findings")).settled()).error
+    assert (error.code, "`clone`" in error.message) == ("CLONE_GONE", True)

@@ -1,5 +1,6 @@
 """A worker is really killed on both sides of every action of the whole story, and each is done once."""
 
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,8 @@ KILL = """
 if not (mark := IMAGES.with_name(f"killed-in-{sys.argv[1]}")).exists():
     mark.touch()
     globals()[sys.argv[1]](*sys.argv[2:])
+    if sys.argv[1] == "scenario":  # As a restart of the machine would.
+        __import__("shutil").rmtree(os.getcwd())
     os.kill(os.getppid(), 9)
     sys.exit()
 """
@@ -64,6 +67,7 @@ def test_kill_on_both_sides_of_each_action_repeats_none(yard, project):
     for name in ("scenario", "build", "deploy"):
         yard.command(name, KILL)
     project.write("app.py", APP)
+    project.env["TMPDIR"] = tempfile.gettempdir()
     out, err = (
         worker := project.spawn(f"python app.py {Path(sample_world.__file__).parent} {yard.config}")
     ).communicate()
@@ -91,3 +95,5 @@ def test_kill_on_both_sides_of_each_action_repeats_none(yard, project):
     assert (yard.folder / "builds").read_text().split() == [uat[:12], "v2"]
     assert yard.hosting.deploys == [("uat", uat[:12]), ("production", "v2")]
     assert (yard.quotes(), len(list(yard.folder.glob("killed-in-*")))) == ([], 3)
+    # A program's HOME is left if the worker is killed while it runs.
+    assert [name for name in yard.left_over() if not name.startswith("remit-home-")] == []

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from remit.host import Host
-from remit.workflows import built_in, catalog
+from remit.workflows import Config, built_in, catalog
+from remit.workflows.shipping.settings import Documents
 from support import refused
 
 
@@ -53,6 +54,8 @@ def test_w1_catalog_says_why_each_cannot_run(yard, monkeypatch):
     assert "'no-such-program' in `checks.tests.run`, which is not found. Install it" in found.pop("engineering")
     assert set(found) == {"uat-merge", "main-merge", "production-release"}
     assert all("needs the variable SHOP_GITHUB_TOKEN" in why for why in found.values())
+    yard.edit("deploy = [", 'deploy = ["./deploy.sh", ')
+    assert "/deploy.sh' in `environments.uat3.service.deploy`" in reasons(model="any")["uat-deploy"]
     yard.config.write_text("")
     assert set(reasons(model="any")) == ids - {"document"}
 
@@ -79,3 +82,10 @@ def test_command_line_takes_a_task_through_built_ins_and_says_why_one_is_missing
     assert "SHOP_GITHUB_TOKEN" in bare_project.json(command, 1)["hint"]
     yard.edit("github_api", "gihub_api")
     assert "Did you mean `github_api`?" in bare_project.type("remit run uat-merge", 2).stderr
+
+
+@pytest.mark.parametrize("folder", ["{here}/out", "~/out", "out"])
+def test_documents_folder_is_written_as_other_paths_are(tmp_path, monkeypatch, folder):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    config = Config(tmp_path / "remit.toml", {"documents": {"folder": folder}})
+    assert config.folder / config.table("documents", Documents).folder == tmp_path / "out"
