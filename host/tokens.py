@@ -126,7 +126,7 @@ class Tokens:
 def first_link(tx: Transaction, user: User) -> str | None:
     """A code to sign in with, if the ledger has never given one or nobody could get in."""
     tx.exclude_others()
-    if (links := tx.column(_links)) and any(row.kind != "link" for row in _live_rows(tx)):
+    if (links := tx.column(_links)) and any(row.kind != "link" and row.role in PEOPLE for row in _live_rows(tx)):
         return None
     tx.execute(_remove, links)
     return _issue(tx, "link", user)

@@ -1,5 +1,6 @@
 """The one kind of route. It lets the sender in before it reads a body, and a write is an operator's unless it says."""
 
+from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from typing import Any, get_type_hints
 
@@ -7,7 +8,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from ...engine import RemitError
 from ...engine.errors import bad_input
@@ -21,6 +24,8 @@ BODY_BYTES_MAX = VALUE_BYTES_MAX + 2**20
 KEY_CHARS_MAX = 400
 
 _HINT = "Send a JSON object, with `Content-Type: application/json`."
+_METHODS = defaultdict[str, set[str]](set)
+"""By path. A route knows only its own, and a path may have several routes."""
 
 
 def needs(role: Need) -> dict[str, Any]:
@@ -44,18 +49,33 @@ def router(prefix: str = "", tag: str | None = None) -> APIRouter:
 
 
 class _Guarded(APIRoute):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        _METHODS[self.path].update(self.methods or ())
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().handle(scope, receive, send)
+        except HTTPException as error:
+            if error.status_code == 405:
+                path = scope["path"].removeprefix(scope.get("root_path", ""))
+                error.headers = {"Allow": ", ".join(sorted(_METHODS.get(path) or _METHODS[self.path]))}
+            raise
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, extra = self._direct() or super().get_route_handler(), self.openapi_extra
-
-        known = {each.name for each in self.dependant.query_params}
+        known, is_api = [each.name for each in self.dependant.query_params], self.path.startswith("/api/")
 
         async def guard(request: Request) -> Response:
             call = Call(request.scope, request.receive)
             if (need := need_of(call.method, extra)) != "nobody":
                 call.scope[WHO] = await admit(call, need)
+            if call.scope["query_string"] and (is_api or call.method == "POST"):
+                # A filter that was dropped in silence would list runs that were not asked for.
+                for name in (name for name in call.query_params if name not in known):
+                    hint = _HINT if call.method == "POST" else f"It takes {', '.join(known) or 'nothing'}."
+                    raise bad_input(f"This path takes no `{name:.80}` in its query.", hint)
             if call.method == "POST":
-                if stray := call.scope["query_string"] and [name for name in call.query_params if name not in known]:
-                    raise bad_input(f"This path takes no `{stray[0]:.80}` in its query.", _HINT)
                 if (key := call.idempotency_key) is not None and not 0 < len(key) <= KEY_CHARS_MAX:
                     raise bad_input(
                         "The Idempotency-Key is empty or too long.", f"Use 1 to {KEY_CHARS_MAX} characters."

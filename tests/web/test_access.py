@@ -230,4 +230,5 @@ def test_serve_prints_a_link_that_signs_in_once(project):
     assert served()[1]["sign_in"] is None
     for name in {each["name"] for each in project.json("remit token list")}:
         project.type(f"remit token revoke {name}")
+    project.type("remit token create agent --role worker --scope team")
     assert served()[1]["sign_in"]

@@ -1,14 +1,17 @@
 """What the command line does with runs, effects, tasks and the board, over HTTP."""
 
 import asyncio
+import contextlib
 import json
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 
-from remit.engine import Workflow
+from remit.engine import Run, Workflow
 from remit.host import Host
-from served import answer, refusal
+from remit.host.web import serving
+from served import answer, client, listener, refusal
 from showcase import Claim
 from support import refused, until, waiting_for
 
@@ -39,6 +42,9 @@ async def test_start_is_idempotent_by_key_or_header(site):
     many = {"json": {"workflow": "ship", "inputs": [1, 2]}, "headers": {"Idempotency-Key": "batch"}}
     first, again = [answer(await site.operator.post("/api/runs/many", **many), 201) for _ in range(2)]
     assert (first, len(await site.host.runs())) == (again, 3)
+    many = {"json": many["json"] | {"keys": [None, "own"]}, "headers": {"Idempotency-Key": "mixed"}}
+    first, again = [answer(await site.operator.post("/api/runs/many", **many), 201) for _ in range(2)]
+    assert (first, [each.key for each in await site.host.runs(limit=3)]) == (again, ["own", "mixed:0", "batch:1"])
 
 
 async def test_values_cross_exactly(site):
@@ -83,6 +89,8 @@ async def test_body_as_windows_saves_it_is_read_alike(lone_site):
 async def test_unknown_path_and_method_get_the_same_error_body(lone_site):
     refusal(await lone_site.viewer.get("/api/nothing"), 404, "E_NOT_FOUND")
     refusal(await lone_site.operator.delete("/api/runs/abc"), 405, "E_METHOD")
+    assert (await lone_site.operator.delete("/api/runs")).headers["allow"] == "GET, POST"
+    assert "`key`" in refusal(await lone_site.viewer.get("/api/runs", params={"key": "A17"}), 422, "E_INPUT")
     refusal(await lone_site.viewer.get("/api/runs", params={"status": "done"}), 422, "E_INPUT")
     refusal(await lone_site.viewer.get("/api/runs", params={"cursor": "x"}), 422, "E_INPUT")
 
@@ -288,6 +296,22 @@ async def test_long_log_is_counted_in_blocks_and_each_event_once(lone_site, monk
             await run.result()
         trend = await until(whole_trend)
         assert sum(each["ended"].get("succeeded", 0) for each in trend["periods"]) == total
+
+
+async def test_server_that_stops_answers_those_who_wait_and_ends_its_streams(lone_site):
+    host, (listening, url) = lone_site.host, listener()
+    (nap := Workflow("nap")).sleep(lambda: timedelta(days=1), id="nap")
+    run = await host.start(nap)
+    await waiting_for(run, "timer")
+    async with client(url, lone_site.tokens["viewer"]) as viewer, contextlib.AsyncExitStack() as streams:
+        async with serving(host, streams.enter_context(listening)):
+            assert answer(await viewer.get(f"/api/runs/{run.id}?wait=0.01"))["reason"] == "timer"
+            stream = await streams.enter_async_context(viewer.stream("GET", f"/api/runs/{run.id}/events"))
+            with patch.object(Run, "settled", autospec=True, side_effect=Run.settled) as settled:
+                waiting = asyncio.create_task(viewer.get(f"/api/runs/{run.id}?wait=60"))
+                await until(lambda: settled.called)
+        assert answer(await waiting)["reason"] == "timer"
+        assert b"run.waiting" in await stream.aread()
 
 
 async def test_healthz_needs_no_token_and_tells_of_a_closed_ledger(lone_site):

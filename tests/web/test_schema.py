@@ -30,7 +30,7 @@ async def test_schemathesis_finds_no_fault(lone_site, tmp_path):
     process = await asyncio.create_subprocess_exec(
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{lone_site.url}/api/openapi.json"),
         *("--header", f"Authorization: Bearer {lone_site.tokens['operator']}", "--header", "Accept: application/json"),
-        *("--seed", "1", "--max-examples", EXAMPLES or "10", "--phases", "coverage,fuzzing" if EXAMPLES else "fuzzing"),
+        *("--seed", "1", "--max-examples", EXAMPLES or "10", "--phases", "coverage,fuzzing"),
         # A schema cannot say that an input fits its workflow, or that a cursor is one.
         *("--checks", "all", "--exclude-checks", "positive_data_acceptance", "--suppress-health-check", "all"),
         *("--request-timeout", "90", "--no-color", "--generation-database", "none"),

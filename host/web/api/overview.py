@@ -80,7 +80,7 @@ async def healthz(call: Call) -> Response:
     return Response(b'{"ok":true}', media_type="application/json")
 
 
-@routes.get("/metrics", response_class=PlainTextResponse)
+@routes.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(call: Call) -> Response:
     """Gauges, in Prometheus's text format."""
     return PlainTextResponse(await call.read(_exposed), media_type="text/plain; version=0.0.4")

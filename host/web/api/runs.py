@@ -1,6 +1,7 @@
 """Read and command runs."""
 
-import contextlib
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from ....engine.outcomes import Reason
 from ....engine.runs.catalog import find_artifact
 from ....engine.runs.cutover import stranded_ids
 from ...bulk import Command, Refused, Verb, command_matching
-from ..feeds import Place
+from ..feeds import GATHER_SECONDS, Place
 from ..routes import needs, router
 from ..site import Call
 from .following import STREAM, After, Follow, LastEventId, events_from
@@ -100,9 +101,16 @@ async def get_run(
     wait: Annotated[float, Query(ge=0, le=WAIT_SECONDS_MAX, description="Seconds to wait for it to settle.")] = 0,
 ) -> RunState:
     """With `wait`, it answers as soon as the run has ended, is paused or waits for someone."""
-    run = await call.host.run(id)
-    with contextlib.suppress(TimeoutError):
-        return await (run.settled(wait) if wait else run.state())
+    run, deadline = await call.host.run(id), time.monotonic() + wait
+    if wait:
+        settling = asyncio.create_task(run.settled())
+        try:
+            # A server that is stopping answers with the state as it is.
+            while (left := deadline - time.monotonic()) > 0 and not call.site.feeds.closing:
+                if (await asyncio.wait([settling], timeout=min(left, GATHER_SECONDS)))[0]:
+                    return settling.result()
+        finally:
+            settling.cancel()
     return await run.state()
 
 

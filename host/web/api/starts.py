@@ -78,8 +78,9 @@ async def start_run(call: Call, body: Start) -> Response:
 async def start_runs(call: Call, body: StartMany) -> list[Started]:
     """One run for each input, all in one commit or none."""
     keys, prefix = body.keys, call.idempotency_key
-    if keys is None and prefix is not None:
-        keys = [f"{prefix}:{number}" for number in range(len(body.inputs))]
+    if prefix is not None:
+        given = [None] * len(body.inputs) if keys is None else keys
+        keys = [f"{prefix}:{number}" if key is None else key for number, key in enumerate(given)]
     runs = await call.host.start_many(
         held_workflow(call, body.workflow), map(as_sent, body.inputs), keys, *body.options()
     )
