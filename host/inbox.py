@@ -1,4 +1,4 @@
-"""All that waits for a person, from one snapshot. Each part reads a bounded number of rows."""
+"""All that waits for a person, from one snapshot."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from ..delivery import Effect, Fence, fences, store
 from ..delivery.effects import receipt_schema
 from ..delivery.schema import effects
-from ..engine import RunState
-from ..engine.artifacts import parse
+from ..engine import RunError, RunState
+from ..engine.artifacts import CorruptArtifact, parse
 from ..engine.ledger.records import RunRow
 from ..engine.ledger.schema import artifacts, events, runs
 from ..engine.ledger.snapshot import Snapshot, runs_by_number
@@ -32,6 +32,8 @@ REASONS: tuple[Reason, ...] = "approval", "outcome", "input", "budget", "recover
 SHOWN_MAX = 20
 COUNTED_MAX = 1000
 FAILED_MS = 24 * 3600 * 1000
+FAILED_READ_MAX = 10_000
+"""No index has the time of a failure, so only this many of the newest failed runs are looked at."""
 
 _DECIDED = "E_DENIED", "E_RESOLVED_FAILED"
 _NUMBER = attrgetter("number")
@@ -41,11 +43,16 @@ class Held(View):
     """A run, with what a person needs in order to move it."""
 
     run: RunState
+    """In the inbox, its nodes' outputs and evidence are left out."""
     effect: Effect | None
     too_large: bool
     """The effect is here without its request, and must be read by itself."""
-    receipt_schema: dict[str, Any] | None
-    """For an unknown outcome."""
+    damage: RunError | None
+    """Why its effect cannot be read."""
+    signal: str | None
+    """The one that it waits for."""
+    value_schema: dict[str, Any] | None
+    """Of that signal's payload, or of the receipt for an unknown outcome."""
     answerers: list[str] | None
     """The only ones who may answer its question, if its agent names any."""
 
@@ -65,7 +72,7 @@ class Late(LateBlocker):
 
 
 class Inbox(View):
-    """Each list has the oldest 20 of a kind, so that what is new comes last and moves nothing."""
+    """Each list has the oldest 20 of a kind."""
 
     runs: list[Held]
     tasks: list[TaskState]
@@ -75,20 +82,32 @@ class Inbox(View):
     counts: dict[str, int]
     """Of runs by their reason, and of the other lists by their name. Counting stops at 1,000."""
     failed: list[RunState]
-    """The newest that have failed in the last day, other than children, stages and denials. They are not counted."""
+    """The latest to fail in the last day, other than children, stages and denials. They are not counted."""
+
+
+class _Glance(Viewer):
+    """Reads only the values that say why runs have stopped. Their nodes' outputs could be 4 MiB for each."""
+
+    def __init__(self, snapshot: Snapshot, held: Definitions, rows: Sequence[RunRow]) -> None:
+        super().__init__(snapshot, held, brief=True)
+        problems = (Problem.parse(text) for run in rows if (text := run.problem or run.failure))
+        self._wanted = {run.input for run in rows} | {ref for each in problems for ref in each.evidence}
+
+    def load(self, refs: list[str]) -> None:
+        super().load([ref for ref in refs if ref in self._wanted])
 
 
 def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
-    found = {reason: sorted(snapshot.column(_waiting(reason))) for reason in REASONS}
+    found = {reason: snapshot.column(_waiting(reason)) for reason in REASONS}
     others = {"tasks": _stopped_tasks, "verdicts": _submitted_ids, "late_blockers": _late_ids}
-    numbers = {name: sorted(snapshot.column(statement)) for name, statement in others.items()}
+    numbers = {name: snapshot.column(statement) for name, statement in others.items()}
     stopped, submitted, late = (each[:SHOWN_MAX] for each in numbers.values())
     standing = fences.standing(snapshot)
-    failed = [run for run in snapshot.runs(_failed) if (run.ended_ms or 0) > snapshot.now_ms - FAILED_MS]
-    failed = [run for run in failed if Problem.parse(run.failure or "").code not in _DECIDED]
+    failed = snapshot.runs(runs_by_number, snapshot.column(_failed, snapshot.now_ms - FAILED_MS))
+    failed.sort(key=attrgetter("ended_ms", "number"), reverse=True)
     shown = snapshot.runs(runs_by_number, [number for each in found.values() for number in each[:SHOWN_MAX]])
     return Inbox(
-        runs=with_needs(snapshot, held, sorted(shown, key=_NUMBER)),
+        runs=with_needs(snapshot, held, sorted(shown, key=_NUMBER), _Glance(snapshot, held, shown)),
         tasks=[TaskViewer(snapshot, held, row).state() for row in sorted(owned_rows(snapshot, stopped), key=_NUMBER)],
         verdicts=[
             Submitted(task_id=id, scope=scope, title=cut(title=title)["title"], claimant=claimant, at=moment(at_ms))
@@ -100,26 +119,40 @@ def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
         ],
         fences=standing,
         counts={name: len(each) for name, each in (found | numbers).items()} | {"fences": len(standing)},
-        failed=Viewer(snapshot, held, brief=True).states(failed),
+        failed=_Glance(snapshot, held, failed).states(failed),
     )
 
 
-def with_needs(snapshot: Snapshot, held: Definitions, rows: Sequence[RunRow]) -> list[Held]:
+def with_needs(
+    snapshot: Snapshot, held: Definitions, rows: Sequence[RunRow], viewer: Viewer | None = None
+) -> list[Held]:
     ids = [run.errand for run in rows if run.errand and run.reason in ("approval", "outcome")]
     large = set(snapshot.column(_large, ids))
-    made = store.by_ids(snapshot, ids)
-    shown = {each.id: each for each in store.views(snapshot, [row for row in made if row.id not in large])}
-    shown |= {row.id: store.as_effect(row, request=None) for row in made if row.id in large}
+    shown, damage = dict[str | None, Effect](), dict[str | None, RunError]()
+    for row in store.by_ids(snapshot, ids):
+        try:
+            shown[row.id] = store.as_effect(row, request=None) if row.id in large else store.views(snapshot, [row])[0]
+        except CorruptArtifact as error:  # It must not hide all else that waits.
+            damage[row.id] = RunError(code=error.code, message=error.message)
     return [
         Held(
             run=state,
-            effect=shown.get(run.errand or ""),
+            effect=shown.get(run.errand),
             too_large=run.errand in large,
-            receipt_schema=receipt_schema(snapshot, held, run, run.node) if run.reason == "outcome" else None,
+            damage=damage.get(run.errand),
+            signal=run.node if run.reason == "signal" else None,
+            value_schema=receipt_schema(snapshot, held, run, run.node) if run.reason in ("outcome", "signal") else None,
             answerers=parse(snapshot.column(_asked, run.number)[0]).get("answerers") if run.reason == "input" else None,
         )
-        for run, state in zip(rows, Viewer(snapshot, held, brief=True).states(rows), strict=True)
+        for run, state in zip(rows, (viewer or Viewer(snapshot, held, brief=True)).states(rows), strict=True)
     ]
+
+
+def _oldest(
+    number: sa.ColumnElement[int], *wanted: sa.ColumnExpressionArgument[bool] | sa.TextClause
+) -> sa.Select[Any]:
+    # The sum keeps the planner from walking a whole history in the order of its key.
+    return sa.select(number).where(*wanted).order_by(number + 0).limit(COUNTED_MAX)
 
 
 @cache
@@ -130,17 +163,19 @@ def _waiting(reason: Reason) -> Statement:
         "recovery": runs.c.task.is_(None),  # A stage's is for its task's owner.
         "drain": runs.c.worker.is_(None),
     }.get(reason, sa.true())
-    chosen = sa.select(runs.c.number).where(runs.c.status == "waiting", runs.c.reason == reason, needs_someone)
-    return Statement(lambda: chosen.limit(COUNTED_MAX))
+    return Statement(lambda: _oldest(runs.c.number, runs.c.status == "waiting", runs.c.reason == reason, needs_someone))
 
 
 @Statement
-def _failed() -> sa.ClauseElement:
-    newest = (
-        sa.select(runs).where(runs.c.status == "failed").order_by(runs.c.number.desc()).limit(COUNTED_MAX).subquery()
+def _failed(since_ms: Param) -> sa.ClauseElement:
+    failed = sa.select(*runs.c["number", "parent", "task", "ended_ms", "failure"]).where(runs.c.status == "failed")
+    newest = failed.order_by(runs.c.number.desc()).limit(FAILED_READ_MAX).subquery().c
+    # Within a message the quotes are escaped, so only the failure's own code matches.
+    undecided = (~newest.failure.contains(f'"code":"{code}"') for code in _DECIDED)
+    alone = newest.ended_ms > since_ms, newest.parent.is_(None), newest.task.is_(None), *undecided
+    return (
+        sa.select(newest.number).where(*alone).order_by(newest.ended_ms.desc(), newest.number.desc()).limit(SHOWN_MAX)
     )
-    alone = sa.select(newest).where(newest.c.parent.is_(None), newest.c.task.is_(None))
-    return alone.order_by(newest.c.number.desc()).limit(SHOWN_MAX)
 
 
 @Statement
@@ -164,12 +199,12 @@ def _asked(run: Param) -> sa.ClauseElement:
 def _stopped_tasks() -> sa.ClauseElement:
     """Not those that wait for a run, which is listed itself."""
     stopped = owned.c.closed == sa.false(), owned.c.behind.is_(None), owned.c.reason != "paused"
-    return sa.select(owned.c.number).where(*stopped).limit(COUNTED_MAX)
+    return _oldest(owned.c.number, *stopped)
 
 
 @Statement
 def _submitted_ids() -> sa.ClauseElement:
-    return sa.select(tasks.c.id).where(tasks.c.status == "submitted", tasks.c.owned_by.is_(None)).limit(COUNTED_MAX)
+    return _oldest(tasks.c.id, tasks.c.status == "submitted", tasks.c.owned_by.is_(None))
 
 
 @Statement
@@ -180,7 +215,7 @@ def _submitted(ids: Param) -> sa.ClauseElement:
 
 @Statement
 def _late_ids() -> sa.ClauseElement:
-    return sa.select(facts.c.id).where(sa.text(LATE)).limit(COUNTED_MAX)
+    return _oldest(facts.c.id, sa.text(LATE))
 
 
 @Statement

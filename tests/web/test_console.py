@@ -7,6 +7,7 @@ from datetime import timedelta
 from playwright.async_api import expect
 
 from remit.engine import Workflow
+from remit.owner import Stage
 from served import serve
 from showcase import Claim, Showcase
 from support import Gate, waiting_for
@@ -173,6 +174,38 @@ async def test_start_form_is_made_from_the_schema_and_the_run_is_watched_live(br
     assert [each.input for each in await lone_site.host.runs()] == [wanted.model_dump()]
 
 
+async def test_childs_signal_is_sent_from_its_parent_and_what_is_typed_is_not_kept_for_the_next(browser, lone_site):
+    child, parent = Workflow("child"), Workflow("parent")
+    for name in "first", "second":
+        child.signal(name)
+    parent.child(child, id="child")(lambda: None)
+    lone_site.host.definitions.hold(parent)
+    async with tab(browser, lone_site, "operator", "/workflows/parent") as page:
+        await button(page, "Start").click()
+        await page.get_by_text("Send it…").click()
+        await page.get_by_label("Payload").fill('"for the first"')
+        (waiting,) = await lone_site.host.runs(workflow="child")
+        await (await lone_site.host.run(waiting.id)).signal("first")
+        await expect(page.locator("article")).to_contain_text("when it is sent second")
+        await expect(page.get_by_label("Payload")).to_have_value("")
+        await page.get_by_label("Payload").fill("7")
+        await button(page, "Send the signal").click()
+        assert await (await lone_site.host.run(waiting.parent_id)).result() == 7
+
+
+async def test_blocked_task_is_given_another_plan_that_keeps_its_later_stages(browser, lone_site):
+    case = lone_site.case
+    plan = [case.report, Stage(case.release, confirm=True)]
+    task = await lone_site.host.open_task("Report", plan=plan, workflows=[case.build])
+    await task.settled()
+    async with tab(browser, lone_site, "operator") as page:
+        await page.get_by_text("Revise the plan…").click()
+        box = page.get_by_label("What replaces")
+        await box.fill((await box.input_value()).replace('"report"', '"build"'))
+        await button(page, "Revise").click()
+        await expect(page.locator("article")).to_contain_text("Stage release would start")
+
+
 async def test_markup_stays_text_on_every_page_and_none_is_wider_than_a_phone(browser, tmp_path):
     async with serve(Showcase(MARKUP), tmp_path / "ledger.db") as site:
         case = await site.case.fill(site.host)
@@ -232,7 +265,7 @@ async def test_team_shows_who_said_what_and_takes_a_letter(browser, lone_site):
         await expect(critic).to_contain_text("Too soon.")
         await page.get_by_text("Mail", exact=True).click()
         await expect(page.locator("#letters")).to_contain_text("From the member critic to author")
-        await author.get_by_text("Write to it…").click()
+        await author.get_by_text("Write to author…").click()
         await author.get_by_label("Your letter").fill("Mind the holidays.")
         await button(author, "Post").click()
         await expect(author).to_contain_text("2 unread")

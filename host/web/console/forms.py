@@ -25,8 +25,10 @@ class Field:
     fields: list["Field"] = field(default_factory=list["Field"])
 
 
-def field_of(schema: Schema | None, name: str, label: str) -> Field:
-    return _field(schema or {}, schema or {}, [name], label, required=True)
+def field_of(schema: Schema | None, name: str, label: str, absent_is_null: bool = False) -> Field:
+    schema = schema or {}
+    takes_null = not schema or {"type": "null"} in (schema, *schema.get("anyOf", ()))
+    return _field(schema, schema, [name], label, required=not (absent_is_null and takes_null))
 
 
 def _field(root: Schema, schema: Schema, path: list[str], label: str, *, required: bool) -> Field:
@@ -39,11 +41,11 @@ def _field(root: Schema, schema: Schema, path: list[str], label: str, *, require
     made.default = "" if default is None else default if isinstance(default, str) else as_json(default)
     if nullable and required:
         return made  # Only JSON can say null.
-    if "enum" in own or "const" in own or kind == "boolean":
+    if own.get("enum") or "const" in own or kind == "boolean":
         made.control, made.choices = "choice", own.get("enum") or ([own["const"]] if "const" in own else [True, False])
     elif kind in ("integer", "number"):
         made.control = "number"
-    elif kind == "string" or {each.get("type") for each in options} == {"number", "string"}:  # As a Decimal is.
+    elif kind == "string" or {str(each.get("type")) for each in options} == {"number", "string"}:  # As a Decimal is.
         made.control, made.help = "text", made.help or _FORMATS.get(own.get("format", ""), "")
     elif kind == "array" and own.get("items") == {"type": "string"}:
         made.control, made.default = "lines", "\n".join(map(str, default or ()))

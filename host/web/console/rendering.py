@@ -72,6 +72,7 @@ _filters: dict[str, Any] = {
     "standing": standing,
     "task_standing": task_standing,
     "when": _when,
+    "breadth": shapes.breadth,
     "columns": shapes.columns,
     "summary": shapes.summary,
 }

@@ -1,5 +1,6 @@
 """The list of runs, a run's page, and the parts of that page which load when they are opened."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, NamedTuple, get_args
@@ -9,12 +10,13 @@ from fastapi import Query, Response
 
 from ....delivery import store
 from ....engine import Event, NodeState, Page, RemitError, RunState
+from ....engine.artifacts import CorruptArtifact, parse
 from ....engine.definition.plan import RESULT
 from ....engine.ledger.records import RunRow, Status
 from ....engine.ledger.schema import events
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement
-from ....engine.outcomes import Reason
+from ....engine.outcomes import Problem, Reason
 from ....engine.runs.brood import shown_reason
 from ....engine.runs.catalog import find_run, list_rows, workflow_ids
 from ....engine.runs.conversation import Conversation
@@ -79,7 +81,6 @@ async def run(call: Call, id: str, generation: Generation = None) -> Response:
         waiter, plan = holding_up(snapshot, row), held.plan(snapshot, row.digest)
         own, *behind = with_needs(snapshot, held, [row] if waiter is row else [row, waiter])
         shown = own.run if generation in (None, row.generation) else _state_in(snapshot, held, row, generation)[1]
-        at = plan.node(row.node) if row.node and row.reason == "signal" else None
         return {
             "run": own.run,
             "held": behind[0] if behind else own,
@@ -90,11 +91,14 @@ async def run(call: Call, id: str, generation: Generation = None) -> Response:
             else [],
             "children": _lines(snapshot, held, {"parent": row.id}, CHILDREN, None) if plan.has_children else [],
             "task_status": row.task and find_task(snapshot, None, row.task).status,
-            "signal": at,
         }
 
-    handle = await call.host.run(id)
-    return page(call, "run", **await call.read(look), members=await handle.members())
+    team: dict[str, object]
+    try:
+        team = {"members": await (await call.host.run(id)).members(), "team_damage": None}
+    except CorruptArtifact as error:
+        team = {"members": [], "team_damage": error}
+    return page(call, "run", **await call.read(look), **team)
 
 
 @routes.get("/{id}/members/{member}")
@@ -117,7 +121,13 @@ async def node(call: Call, id: str, node: str, generation: Generation = None) ->
             if (each.generation, each.node) == (row.generation, node)
         ]
         told = selected(snapshot, row, _of_node, row.generation, _node_of(state, node).id)[::-1]
-        return {"run": state, "node": _node_of(state, node), "effects": made, "events": told}
+        return {
+            "run": state,
+            "node": _node_of(state, node),
+            "effects": made,
+            "events": told,
+            "refs": _evidence_refs(snapshot, row, node),
+        }
 
     return page(call, "node", **await call.read(look))
 
@@ -133,8 +143,11 @@ async def conversation(call: Call, id: str, node: str, generation: Generation = 
 
 @routes.get("/{id}/history")
 async def history(call: Call, id: str, after: After = 0) -> Response:
-    found = await call.read(lambda snapshot: run_events(snapshot, find_run(snapshot, id, None, None), after, EVENTS))
-    return page(call, "history", id=id, stretch=found)
+    def look(snapshot: Snapshot) -> dict[str, object]:
+        row = find_run(snapshot, id, None, None)
+        return {"run": row, "stretch": run_events(snapshot, row, after, EVENTS)}
+
+    return page(call, "history", **await call.read(look))
 
 
 def _lines(
@@ -170,6 +183,14 @@ def _node_of(state: RunState, id: str) -> NodeState:
     for each in (each for each in state.nodes if each.id == id):
         return each
     raise RemitError("E_NOT_FOUND", f"Run {state.id} has no node {id!r:.140}.", "Go back to the run.")
+
+
+def _evidence_refs(snapshot: Snapshot, run: RunRow, node: str) -> Sequence[str]:
+    """Those of the node's error if it has one. A state has only the values, and not the large ones."""
+    step = None if node == run.node else snapshot.steps([run])[run.number].get(node)
+    if problem := run.problem if node == run.node else step and step.problem:
+        return Problem.parse(problem).evidence
+    return parse(step.evidence) if step and step.evidence else ()
 
 
 def _turns(snapshot: Snapshot, run: RunRow) -> list[Event]:

@@ -1,11 +1,29 @@
 """Choose how to lay out a JSON value."""
 
+from collections.abc import Iterator
+from itertools import accumulate, islice
 from typing import Any, cast
 
 from ...cli.lines import brief
 
 COLUMNS_MAX = 7
 SUMMARY_CHARS = 140
+PARTS_MAX = 5000
+_BREADTHS = 200, 50, 20, 10, 5, 3
+_PART_CHARS = 200
+
+
+def breadth(value: Any) -> int:
+    """How many members of each list or object to show, so that the whole stays a page that a browser can hold."""
+    return next((most for most in _BREADTHS if all(n <= PARTS_MAX for n in accumulate(_parts(value, most)))), 2)
+
+
+def _parts(value: Any, most: int) -> Iterator[int]:
+    yield 1 + min(len(value) // _PART_CHARS, PARTS_MAX // 5) if isinstance(value, str) else 1
+    if isinstance(value, dict | list):
+        members = cast("dict[str, Any]", value).values() if isinstance(value, dict) else cast("list[Any]", value)
+        for member in islice(members, most):
+            yield from _parts(member, most)
 
 
 def columns(items: list[Any]) -> list[str]:

@@ -43,8 +43,8 @@ function morph(old, fresh) {
 }
 
 function morphChildren(old, fresh) {
-  // A form is the same only if it does the same, so that a button never changes its meaning under the pointer.
-  const keyOf = (node) => [node.nodeName, node.id, node.dataset?.post, node.dataset?.name].join();
+  // A form is the same only if it does the same, so that neither a click nor what is typed goes to something else.
+  const keyOf = (node) => [node.nodeName, node.id, node.dataset?.post, node.dataset?.body, node.dataset?.name].join();
   const spare = Map.groupBy([...old.childNodes], keyOf);
   const wanted = [...fresh.childNodes].map((node) => {
     const same = spare.get(keyOf(node))?.shift();
