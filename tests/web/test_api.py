@@ -13,7 +13,7 @@ from remit.host import Host
 from remit.host.web import serving
 from served import answer, client, listener, refusal
 from showcase import Claim
-from support import refused, until, waiting_for
+from support import PATIENCE, refused, until, waiting_for
 
 CLAIM = {"order": "A1", "cents": 100}
 
@@ -298,7 +298,8 @@ async def test_long_log_is_counted_in_blocks_and_each_event_once(lone_site, monk
         assert sum(each["ended"].get("succeeded", 0) for each in trend["periods"]) == total
 
 
-async def test_server_that_stops_answers_those_who_wait_and_ends_its_streams(lone_site):
+async def test_server_that_stops_answers_those_who_wait_and_ends_its_streams(lone_site, monkeypatch):
+    monkeypatch.setattr("remit.host.web.server._CLOSING_SECONDS", PATIENCE)
     host, (listening, url) = lone_site.host, listener()
     (nap := Workflow("nap")).sleep(lambda: timedelta(days=1), id="nap")
     run = await host.start(nap)

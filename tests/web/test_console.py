@@ -7,8 +7,8 @@ from datetime import timedelta
 from playwright.async_api import expect
 
 from remit.engine import Workflow
-from remit.owner import Stage
-from served import serve
+from remit.owner import Caller, Stage
+from served import answer, refusal, serve
 from showcase import Claim, Showcase
 from support import Gate, waiting_for
 
@@ -126,6 +126,27 @@ async def test_page_that_is_out_of_date_approves_nothing(browser, lone_site):
     assert ((await run.state()).reason, lone_site.case.paid) == ("approval", [])
 
 
+async def test_verdict_from_a_page_that_is_out_of_date_is_refused(browser, lone_site):
+    lead, worker = (lone_site.host.board(Caller("team", id, id == "lead")) for id in ("lead", "worker"))
+    id = (await lead.open("Mend it")).id
+    await worker.fact(id, "fact", "It is mended.")
+    await worker.submit(id)
+    async with tab(browser, lone_site, "operator", f"/board/{id}") as page:
+        await page.route(page.url, lambda route: route.abort())
+        await expect(page.get_by_text("This page may be out of date")).to_be_visible()
+        await lead.reject(id, "It is not.")
+        await worker.claim(id)
+        await worker.submit(id)
+        await page.get_by_text("Accept…").click()
+        await button(page, "Accept").click()
+        await expect(page.get_by_role("alert")).to_contain_text("has had a verdict since")
+    seen = {"status": "submitted", "generation": (await lead.detail(id)).generation}
+    answer(await lone_site.operator.post(f"/api/board/tasks/{id}/accept", json=seen))
+    refusal(
+        await lone_site.operator.post(f"/api/board/tasks/{id}/reject", json=seen | {"reason": "no"}), 409, "E_STALE"
+    )
+
+
 async def test_second_click_does_not_approve_what_slides_under_the_pointer(browser, lone_site):
     runs = await lone_site.host.start_many(lone_site.case.refund, [Claim(order=n, cents=10_000) for n in "AB"])
     for run in runs:
@@ -188,6 +209,8 @@ async def test_childs_signal_is_sent_from_its_parent_and_what_is_typed_is_not_ke
         await (await lone_site.host.run(waiting.id)).signal("first")
         await expect(page.locator("article")).to_contain_text("when it is sent second")
         await expect(page.get_by_label("Payload")).to_have_value("")
+        if not await page.get_by_label("Payload").is_visible():  # The page may have seen the run between its waits.
+            await page.get_by_text("Send it…").click()
         await page.get_by_label("Payload").fill("7")
         await button(page, "Send the signal").click()
         assert await (await lone_site.host.run(waiting.parent_id)).result() == 7

@@ -34,7 +34,7 @@ async def test_failure_is_not_hidden_by_newer_denials_or_by_runs_that_failed_lon
     def fail():
         raise Failure("NO", "no")
 
-    run = await host.start(late)
+    await waiting_for(run := await host.start(late), "signal")
     for each in await host.start_many(refund, [Claim(order="A", cents=0)] * 20):
         await each.settled()
     host.settings.clock.ahead_ms += timedelta(hours=25) // timedelta(milliseconds=1)

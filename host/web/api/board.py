@@ -3,7 +3,9 @@
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import Field
 
+from ....engine import RemitError
 from ....owner import Accepted, Board, BoardPage, Caller, Fact, Move, Rejected, ScopeTotals, TaskDetail
 from ....owner.given import ID_MAX, checked_name
 from ....owner.pages import PAGE_ROWS, PAGE_ROWS_MAX
@@ -23,16 +25,22 @@ class Note(Body):
     note: str | None = None
 
 
-class Acceptance(Note):
+class Verdict(Body):
+    status: str | None = Field(default=None, description="The task's, as it was read. If it has changed: `E_STALE`.")
+    generation: int | None = Field(default=None, description="The same. Each rejection begins a new one.")
+
+
+class Acceptance(Note, Verdict):
     waiver: str | None = None
 
 
-class Rejection(Body):
+class Rejection(Verdict):
     reason: str
 
 
-class Resolution(Rejection):
+class Resolution(Body):
     blocker: int
+    reason: str
 
 
 _NOTE, _ACCEPTANCE = Note(), Acceptance()
@@ -44,8 +52,11 @@ def board_in(call: Call, scope: str) -> Board:
     )
 
 
-async def board_of(call: Call, task: int) -> Board:
-    return board_in(call, (await call.read(lambda snapshot: find_task(snapshot, None, task))).scope)
+async def board_of(call: Call, task: int, seen: Verdict | None = None) -> Board:
+    row = await call.read(lambda snapshot: find_task(snapshot, None, task))
+    if seen and (seen.status not in (None, row.status) or seen.generation not in (None, row.generation)):
+        raise RemitError("E_STALE", f"Task {task} has had a verdict since it was read.", "Read it again.")
+    return board_in(call, row.scope)
 
 
 @routes.get("")
@@ -79,13 +90,13 @@ async def get_board_task(call: Call, id: TaskId) -> TaskDetail:
 @routes.post("/tasks/{id}/accept")
 async def accept_board_task(call: Call, id: TaskId, body: Acceptance = _ACCEPTANCE) -> Accepted:
     """Close a submitted task as done. `waiver` says why it may lack evidence or a receipt."""
-    return await (await board_of(call, id)).accept(id, body.note, body.waiver)
+    return await (await board_of(call, id, body)).accept(id, body.note, body.waiver)
 
 
 @routes.post("/tasks/{id}/reject")
 async def reject_board_task(call: Call, id: TaskId, body: Rejection) -> Rejected:
     """Send a submitted task back, or reopen a closed one."""
-    return await (await board_of(call, id)).reject(id, body.reason)
+    return await (await board_of(call, id, body)).reject(id, body.reason)
 
 
 @routes.post("/tasks/{id}/cancel")
