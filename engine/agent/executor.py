@@ -14,7 +14,7 @@ from ..definition.wiring import resolved, storable_codec
 from ..errors import RemitError
 from ..ledger.transaction import Transaction
 from ..outcomes import Failed, Outcome, Problem, Wait
-from ..runs import mail, team
+from ..runs import mail, sittings, team
 from ..runs.conversation import Conversation
 from ..runs.draft import Draft
 from ..runs.errands import Deferred
@@ -86,7 +86,7 @@ class AgentExecutor:
                 await journal.record("agent.refused", code=refusal.code)
             problem = Problem(refusal.code, refusal.message)
             # A team goes on without a member that fails, but not for want of a key: that would pass for its result.
-            return Wait("recovery", problem) if journal.member and refusal.code in SET_UP else attempt.stop_at(problem)
+            return Wait("recovery", problem) if journal.member and refusal.of_set_up else attempt.stop_at(problem)
         except RemitError as error:
             if isinstance(error, team.TeamRefusal):
                 problem = Problem(error.code, f"{error.message} {error.hint}")
@@ -160,10 +160,12 @@ def _briefed(
     roles = [Artifact.of(canonical(brief.role))] if brief.role else []
     data = {"model": name_of(chosen), "by_name": isinstance(chosen, str), "brief": stored.ref, "wanted": brief.model}
     member = None
-    if posts or brief.member:
-        head = team.head_of_team(tx, attempt.site.definitions, draft.run)
+    if (posts or brief.member) and (head := team.head_to_act_in(tx, attempt.site.definitions, draft.run)):
         mail.send(tx, draft, head, posts)
         member = seat(tx, head, draft.run, brief.member, brief) if brief.member else None
+    elif brief.member:
+        message = f"The team of member `{brief.member}` has ended, or has gone on without this run."
+        raise team.TeamRefusal("E_MEMBER_STOPPED", message, "Retry or fork its root run instead.")
     if member:
         if chosen and (member.model is None or was.brief is not None):
             member.model, member.by_name = name_of(chosen), isinstance(chosen, str)
@@ -171,7 +173,9 @@ def _briefed(
             raise team.TeamRefusal(UNAVAILABLE, f"Member `{member.name}` has no model.", _GIVE_ONE)
         roles = roles or ([tx.artifact(member.role)] if member.role else [])
         member.role = roles[0].ref if roles else None
-        member.since = member.sittings if was.refusal == CONTEXT_FULL else member.since
+        if was.refusal == CONTEXT_FULL:
+            member.since = member.sittings
+            mail.put_back(tx, member, sittings.last_submitted(tx, member))
         team.save(tx, member)
         data |= {"model": member.model, "by_name": bool(member.by_name)}
         data |= {"member": member.name, "team": member.run, "sitting": member.sittings}

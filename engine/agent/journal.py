@@ -60,7 +60,7 @@ class Journal:
             purse = Purse(tx, attempt.site.definitions, draft, self._allowance)
             told = entries(tx, draft.run, attempt.node.id)
             tx.after.append(lambda: setattr(self, "has_begun", bool(told)))
-            return self._resumed(tx, told), purse, purse.shared(tx)
+            return self._resumed(tx, draft, told), purse, purse.shared(tx)
 
         found, self._purse, shared = await asyncio.wrap_future(attempt.commit(recall))
         self._take_up(found)
@@ -237,7 +237,9 @@ class Journal:
     def _add(self, entry: Entry) -> None:
         self.conversation.add(entry.kind, entry.data, {artifact.ref: artifact for artifact in entry.artifacts})
 
-    def _resumed(self, tx: Transaction, told: list[tuple[str, dict[str, Any]]]) -> Conversation | CorruptArtifact:
+    def _resumed(
+        self, tx: Transaction, draft: Draft, told: list[tuple[str, dict[str, Any]]]
+    ) -> Conversation | CorruptArtifact:
         began = told[0][1] if told else {}
         if "member" not in began:
             try:
@@ -247,6 +249,8 @@ class Journal:
         member = team.locked(tx, began["team"], [began["member"]]).get(began["member"])
         if member is None or member.sittings != began["sitting"]:
             return Conversation()  # The member has spoken elsewhere since, so the node is briefed again.
+        if not team.head_to_act_in(tx, self._attempt.site.definitions, draft.run):
+            return Conversation()  # The new brief is refused.
         tx.after.append(lambda: setattr(self, "member", member))
         return _recalled(tx, member)
 

@@ -50,11 +50,13 @@ def instructions(own: str, role: str, member: MemberRow | None, has_tools: bool)
     return "\n\n".join(filter(None, [own, role, rules]))
 
 
-def worded(told: Told) -> str:
+def worded(told: Told, is_member: bool) -> str:
     """A letter is JSON, so that nothing in its text can pass for its frame, or for a brief."""
     if told.role == "letter":
         return as_prose({"letter": told.content})
-    return as_prose(told.content).strip() or "(The brief is empty.)"
+    text = as_prose(told.content).strip() or "(The brief is empty.)"
+    # Nor may a brief pass for a letter: it is often what another model wrote.
+    return as_prose({"brief": text}) if is_member and "sender_is" in text else text
 
 
 def submit_offer(output: dict[str, Any]) -> Offer:

@@ -102,7 +102,8 @@ class Line:
         raise verdict
 
     def _request(self, results: Sequence[ModelRequestPart], step: int) -> ModelRequest:
-        told = [UserPromptPart(worded(each)) for each in self._conversation.told.get(step, ())]
+        is_member = "member" in self._conversation.began
+        told = [UserPromptPart(worded(each, is_member)) for each in self._conversation.told.get(step, ())]
         return ModelRequest([*results, *told], instructions=self._instructions)
 
     def _parameters(self, offers: Sequence[Offer], wrapped: bool) -> ModelRequestParameters:
@@ -142,8 +143,9 @@ class Line:
         if isinstance(error, exceptions.ModelContextWindowExceededError):
             return Refusal(CONTEXT_FULL, f"The conversation is too long for {name}; a retry begins a new one. {said}")
         passing = status in (408, 409, 429) or status >= 500 if status else not isinstance(error, _LASTING)
-        if not passing or isinstance(error, exceptions.ModelQuotaExceededError):
-            return Refusal("E_MODEL_REFUSED", f"{name} gave no reply: {said}")
+        of_set_up = status in (402, 404) or isinstance(error, exceptions.ModelQuotaExceededError)
+        if of_set_up or not passing:
+            return Refusal("E_MODEL_REFUSED", f"{name} gave no reply: {said}", of_set_up=of_set_up)
         # That includes an answer which cannot be read, such as a proxy's page: the clients raise anything for those.
         return Transient(f"{name} gave no reply: {said}", getattr(error, "retry_after", None))
 

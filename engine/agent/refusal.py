@@ -8,7 +8,8 @@ EXTRA_HINT = "Install remit with its `agents` extra, or run: pip install 'pydant
 
 
 class Refusal(Exception):
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, *, of_set_up: bool = False) -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.of_set_up = of_set_up or code in SET_UP

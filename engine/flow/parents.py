@@ -83,6 +83,8 @@ class Child(Code):
         def recall(draft: Draft, tx: Transaction) -> dict[str, list[int]]:
             if round == 1:
                 children.disown(tx, held, run, {node.id for node in draft.plan.nodes} - {run.node})
+            if draft.plan.team and not self.workflow.plan.acts:
+                return {}  # The turns of a team that is formed anew would otherwise inherit the old turns' budgets.
             return kin.former_children(tx, run.number, self.workflow.id)
 
         def put(rows: list[tuple[int, Artifact, int | None]], _: Draft, tx: Transaction) -> None:

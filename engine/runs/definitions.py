@@ -23,6 +23,7 @@ from .draft import Draft
 from .errands import Errands
 from .following import Follower, phase
 from .leases import Workers
+from .rebuild import WAITS
 
 _PUT = insert(definitions, ("digest", "workflow", "plan", "target", "seen_ms"), on_conflict="replace")
 
@@ -125,7 +126,7 @@ class Definitions:
         if run.generation != before.generation and (draft.plan.team or not run.parent) and _starts_over(draft):
             from .mail import disband
 
-            disband(tx, run)
+            disband(tx, run, same_input=run.input == before.input)
         if run.superseded or (run.ended_ms and run.parent and run.generation > 1):
             tx.gather("history", run, self._hand_down)
         if run.task and not run.parent and phase(run) != phase(before):
@@ -139,8 +140,9 @@ class Definitions:
 
 
 def _starts_over(draft: Draft) -> bool:
-    """Whether nothing of the generation before stands."""
-    return not (brood_of(draft.run).node or any(step.output for step in draft.steps.values()))
+    """Whether no work of the generation before stands."""
+    stands = (step.output and draft.plan.node(id).kind not in WAITS for id, step in draft.steps.items())
+    return not (brood_of(draft.run).node or any(stands))
 
 
 @Statement

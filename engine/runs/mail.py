@@ -78,10 +78,17 @@ def take(tx: Transaction, member: MemberRow) -> list[dict[str, Any]]:
     return [_cover(*envelope) for _, *envelope in taken]
 
 
-def disband(tx: Transaction, head: RunRow) -> None:
-    """A run that starts again from its first node forms its team anew. What a person wrote is kept until it is read."""
+def put_back(tx: Transaction, member: MemberRow, after: int) -> None:
+    """For a locked member's new conversation: the letters that it took in sittings after that one. The caller saves."""
+    member.depth += len(tx.execute(_put_back, member.run, member.name, after))
+
+
+def disband(tx: Transaction, head: RunRow, *, same_input: bool) -> None:
+    """Form a run's team anew. It gets what a person wrote, unless that was read under another input."""
     if not team.locked(tx, head.number, [each.name for each in team.roster(tx, head.number)]):
         return
+    if same_input:
+        tx.execute(_put_back_persons, head.number)
     for statement in _forget_letters, _forget_sittings, _forget_members:
         tx.execute(statement, head.number)
     depths = dict(tx.rows(_depths, head.number))
@@ -108,6 +115,17 @@ def _add(
 def _take(sitting: Param, run: Param, member: Param) -> sa.ClauseElement:
     unread = letters.update().where(letters.c.run == run, letters.c.member == member, letters.c.sitting.is_(None))
     return unread.values(sitting=sitting).returning(*letters.c["id", "origin", "sender", "subject", "ref"])
+
+
+@Statement
+def _put_back(run: Param, member: Param, after: Param) -> sa.ClauseElement:
+    taken = letters.update().where(letters.c.run == run, letters.c.member == member, letters.c.sitting > after)
+    return taken.values(sitting=sa.null()).returning(letters.c.id)
+
+
+@Statement
+def _put_back_persons(run: Param) -> sa.ClauseElement:
+    return letters.update().where(letters.c.run == run, letters.c.origin == "person").values(sitting=sa.null())
 
 
 @Statement

@@ -7,9 +7,18 @@ from ..ledger.records import Step
 from .draft import Draft
 from .inputs import basis, inputs, sources
 
+WAITS = "sleep", "signal"
+
 
 def rebuild(
-    draft: Draft, new: Plan, cause: str, *, keep: bool = False, discard: Collection[str] = (), afresh: bool = False
+    draft: Draft,
+    new: Plan,
+    cause: str,
+    *,
+    keep: bool = False,
+    discard: Collection[str] = (),
+    afresh: bool = False,
+    drops_children: bool = False,
 ) -> None:
     """Move the run to `new`, with the finished nodes that may stand.
 
@@ -29,8 +38,11 @@ def rebuild(
                 del carried[node.id]
     if not run.ending and _undone(new, done, carried):
         carried = {}
+    if new.team and not run.ending and (drops_children or _speaks_again(draft.plan, done, carried)):
+        # What members have said and read cannot be taken back in part, so the team is formed anew.
+        carried = {id: step for id, step in carried.items() if new.node(id).kind in WAITS}
     run.digest, draft.plan = new.digest, new
-    if afresh or carried != done:
+    if afresh or drops_children or carried != done:
         draft.new_generation(cause, carried.values())
 
 
@@ -55,6 +67,11 @@ def _undone(new: Plan, done: Mapping[str, Step], carried: Mapping[str, Step]) ->
     return False
 
 
+def _speaks_again(old: Plan, done: Mapping[str, Step], carried: Mapping[str, Step]) -> bool:
+    changed = (old.node(id) for id, step in done.items() if step.status != "skipped" and carried.get(id) != step)
+    return any(node.kind == "agent" or node.child for node in changed)
+
+
 def _carried(draft: Draft, done: dict[str, Step], new: Plan, keep: bool, discard: Collection[str]) -> dict[str, Step]:
     run, old = draft.run, draft.plan
     carried: dict[str, Step] = {}
@@ -64,7 +81,7 @@ def _carried(draft: Draft, done: dict[str, Step], new: Plan, keep: bool, discard
         was = old.node(node.id)
         if run.ending:
             carried[node.id] = step  # Only clean-up is left, and it must see what really happened.
-        elif step.status == "succeeded" and was.kind == node.kind and node.kind in ("sleep", "signal"):
+        elif step.status == "succeeded" and was.kind == node.kind and node.kind in WAITS:
             carried[node.id] = step  # The time has passed, and the signal will not come again.
         elif was.digest == node.digest:
             carried[node.id] = step._replace(basis=step.basis or basis(inputs(run, old, draft.steps, was)))

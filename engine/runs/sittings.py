@@ -31,6 +31,11 @@ def reply(snapshot: Snapshot, team: int, member: str, position: int) -> str | No
     return next(iter(snapshot.column(_reply, team, member, position)), None)
 
 
+def last_submitted(snapshot: Snapshot, member: MemberRow) -> int:
+    """The position of that sitting, or 0."""
+    return snapshot.column(_last_submitted, member.run, member.name)[0] or 0
+
+
 def entries_of(snapshot: Snapshot, member: MemberRow) -> list[tuple[str, dict[str, Any]]]:
     """The kind and data of each event of the member's conversation."""
     # A node that has begun again has several sittings, and its events come once for each.
@@ -62,6 +67,11 @@ def _speaker(team: Param, member: Param, position: Param) -> sa.ClauseElement:
 def _reply(team: Param, member: Param, position: Param) -> sa.ClauseElement:
     later = _of(team, member), sittings.c.position >= position, sittings.c.output.is_not(None)
     return sa.select(sittings.c.output).where(*later).order_by(sittings.c.position).limit(1)
+
+
+@Statement
+def _last_submitted(team: Param, member: Param) -> sa.ClauseElement:
+    return sa.select(sa.func.max(sittings.c.position)).where(_of(team, member), sittings.c.output.is_not(None))
 
 
 @Statement

@@ -79,8 +79,19 @@ def checked_members(names: str | Collection[str]) -> tuple[str, ...]:
 
 
 def head_of_team(snapshot: Snapshot, held: "Definitions", run: RunRow) -> RunRow:
+    return _up_to_head(snapshot, held, run)[-1]
+
+
+def head_to_act_in(snapshot: Snapshot, held: "Definitions", run: RunRow) -> RunRow | None:
+    """None if the team has gone on without the run: it is superseded, or is retried beneath a run that has ended."""
+    line = _up_to_head(snapshot, held, run)
+    is_left = any(each.superseded for each in line[:-1]) or any(each.ended_ms is not None for each in line[1:])
+    return None if is_left else line[-1]
+
+
+def _up_to_head(snapshot: Snapshot, held: "Definitions", run: RunRow) -> list[RunRow]:
     line = lineage(snapshot, run)
-    return next((each for each in line if held.plan(snapshot, each.digest).team), line[-1])
+    return next((line[:end] for end, each in enumerate(line, 1) if held.plan(snapshot, each.digest).team), line)
 
 
 def roster(snapshot: Snapshot, team: int) -> list[MemberRow]:

@@ -232,8 +232,8 @@ def _upgrade(draft: Draft, digest: str) -> None:
     old, new = draft.plan, draft.plans(digest)
     brood, keep = brood_of(run), bool(run.next_keeps)
     goes_on = brood.node if brood.node and old.leads_alike(new, brood.node, keep or bool(run.ending)) else None
-    if goes_on and brood.round > 1 and not (keep or run.ending) and not old.agrees_through(new, goes_on):
-        goes_on = None  # This round's input is the old code's work.
+    if goes_on and (brood.round > 1 or new.team) and not (keep or run.ending or old.agrees_through(new, goes_on)):
+        goes_on = None  # This round's input is the old code's work, and so is what a team remembers.
     if run.node and (run.node == goes_on or (run.errand and old.agrees_through(new, run.node))):
         run.retries = run.interruptions = 0  # Its children go on. Or its errand stands, and an approval of it too.
     else:
@@ -245,7 +245,7 @@ def _upgrade(draft: Draft, digest: str) -> None:
     afresh = any(old.node(id).kind != "code" and not old.agrees_through(new, id) for id in tried if id != goes_on)
     run.cleaned |= run.ending is not None  # Its outputs are then the old code's, so a retry must start over.
     was, before = run.digest, draft.steps
-    rebuild(draft, new, "upgrade", keep=keep, afresh=afresh or brood.node != goes_on)
+    rebuild(draft, new, "upgrade", keep=keep, afresh=afresh, drops_children=brood.node != goes_on)
     _carry_timers(draft, old, before)
     if child := goes_on and new.node(goes_on).child:
         set_brood(run, brood, started=0, keeps=keep)

@@ -118,7 +118,8 @@ class Attempt(Activity):
         from ..runs import mail, team
 
         try:
-            mail.send(tx, draft, team.head_of_team(tx, self.site.definitions, draft.run), self.outbox or ())
+            if head := team.head_to_act_in(tx, self.site.definitions, draft.run):
+                mail.send(tx, draft, head, self.outbox or ())
         except team.TeamRefusal as refusal:
             return Failed(Problem(refusal.code, f"{refusal.message} {refusal.hint}"))
         return output

@@ -7,7 +7,7 @@ import pytest
 
 from crews import sittings
 from providers import Provider, Says
-from remit.workflows.teams import taskforce
+from remit.workflows.teams import taskforce, team_discussion
 from support import wait_until, waiting_for
 
 CHAT = "openai-chat:gpt-4o"
@@ -81,6 +81,26 @@ async def test_each_provider_takes_a_conversation_of_several_turns_with_letters_
     run = await (await make_host()).start(taskforce(), {"topic": "Brew.", "model": name})
     assert (await run.result()).complete
     assert (len(provider.seen[-1].results), "Have a look." in json.dumps(provider.seen[-1].body)) == (3, True)
+
+
+@pytest.mark.parametrize("fault", [lambda api: api.out_of_quota(), lambda api: api.no_such_model("gpt-4o")])
+async def test_member_is_not_left_out_for_want_of_quota_or_of_its_model(make_host, provider, fault):
+    provider.script += [submits("one"), fault, submits("two"), submits("Tea.")]
+    terms = {"topic": "Tea?", "model": CHAT, "rounds": 1, "members": [{}, {}]}
+    await waiting_for(run := await (await make_host()).start(team_discussion(), terms), "recovery")
+    await run.retry()
+    done = await run.result()
+    assert ([each.text for each in done.transcript], done.absent) == (["one", "two"], [])
+
+
+async def test_chair_whose_conversation_begins_anew_is_given_the_statements_again(make_host, provider):
+    provider.script += [submits("the only statement"), lambda api: api.too_long(), submits("Tea.")]
+    terms = {"topic": "Tea?", "model": CHAT, "rounds": 1, "members": [{}]}
+    await waiting_for(run := await (await make_host()).start(team_discussion(), terms), "recovery")
+    await run.retry()
+    await run.result()
+    assert json.dumps(provider.seen[-1].body).count("the only statement") == 1
+    assert [each.depth for each in await run.members()] == [0, 0]
 
 
 @pytest.mark.parametrize("too_long", [False, True])

@@ -156,15 +156,18 @@ async def test_new_input_forms_the_team_anew_and_keeps_what_a_person_wrote(make_
 async def test_clean_up_of_a_disbanded_team_cannot_speak_in_the_new_one(make_host):
     turn = Workflow("turn", input=str)
     turn.node(lambda: None, id="work")
-    turn.agent(TALKER, id="last", on="always")(lambda requirement: Brief(requirement, member=requirement))
+    for id in "last", "later":
+        turn.agent(TALKER, id=id, on="always", optional=True)(lambda requirement: Brief("Go.", member=requirement))
+    turn.node(lambda requirement, ctx: ctx.post("bob", f"from {requirement}"), id="note", on="always")
     hold = Hold(("ann", 1))
-    host = await make_host(model=Cast({"ann": [Submit("old")], "bob": [Submit("new")]}, hold))
+    host = await make_host(model=Cast({"ann": [Submit("old")] * 2, "bob": [Submit("new")] * 2}, hold))
     run = await host.start(mapping(turn), ["ann"])
     await hold.reached.wait()
     await run.change_input(["bob"])
     hold.opened.set()
     await run.result()
     assert [each.name for each in await run.members()] == ["bob"]
+    assert [each.text for each in await run.letters()] == ["from bob"]
 
 
 async def test_member_whose_conversation_is_damaged_begins_anew_on_a_retry(make_host, ledger):
