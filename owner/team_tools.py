@@ -82,13 +82,23 @@ class _Declared(TurnTool):
 
 class _OnBoard(_Declared):
     def apply(self, seat: Seat, given: Mapping[str, Any]) -> Any:
-        call = self.parsed(given).call(_InCommit(seat.tx, caller_of(seat)))
+        arguments, caller = self.parsed(given), caller_of(seat)
+        if caller.lead and isinstance(arguments, tools.Claim) and arguments.child_id:
+            _require_able(seat, arguments.child_id)
+        call = arguments.call(_InCommit(seat.tx, caller))
         try:
             call.send(None)
         except StopIteration as done:
             return done.value
         call.close()
         raise RuntimeError(f"`{self.name}` waited for something inside a commit")
+
+
+def _require_able(seat: Seat, name: str) -> None:
+    """A task that is given to anyone else would never be worked on."""
+    able = [row.name for row in team.roster(seat.tx, seat.member.run) if not row.stopped]
+    if name not in able:
+        raise RemitError("E_NOT_FOUND", f"No member {name!r:.80} can take a task.", f"Name one of {', '.join(able)}.")
 
 
 class _OnMember(_Declared):

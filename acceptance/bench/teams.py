@@ -1,7 +1,7 @@
 """What the built-in teams cost, on SQLite. Run it by itself: `python acceptance/bench/teams.py`.
 
-The model follows a script, makes one call in each reply and needs no correction, so a real one takes at least as many
-requests for the same work. Every statement has 1,000 characters.
+The model follows a script and needs no correction, so a real one may take more requests for the same work.
+Every statement has 1,000 characters.
 """
 
 import asyncio
@@ -67,17 +67,20 @@ def advising(_: int, rounds: int) -> tuple:
     return advisor(), {"rounds": rounds}, {"worker": worker, "advisor": advice}
 
 
-def tasking(members: int, rounds: int) -> tuple:
+def tasking(members: int, rounds: int, *, singly: bool = False) -> tuple:
     """Each worker does one task in each round, and the lead reads and accepts each."""
     opening = [Call("task_open", title="A part")] * members
-    scripts = {"lead": [*opening, Submit("A plan.")], **{name: [] for name in seats(members)}}
+    scripts = {"lead": [opening, [Submit("A plan.")]], **{name: [] for name in seats(members)}}
     for round in range(rounds):
-        for task, name in enumerate(seats(members), 1 + round * members):
+        tasks = range(1 + round * members, 1 + (round + 1) * members)
+        for task, name in zip(tasks, seats(members), strict=True):
             fact = Call("task_fact", task_id=task, kind="fact", statement=words(task))
-            scripts[name] += [Call("task_board"), Call("task_claim", task_id=task), fact]
-            scripts[name] += [Call("task_submit", task_id=task), Submit("Done.")]
-            scripts["lead"] += [Call("task_board", task_id=task), Call("task_accept", task_id=task)]
-        scripts["lead"] += [*opening * (round < rounds - 1), Submit(words(round))]
+            scripts[name].append([Call("task_board", task_id=task), Call("task_claim", task_id=task)])
+            scripts[name].append([fact, Call("task_submit", task_id=task), Submit("Done.")])
+        reads, verdicts = ([Call(tool, task_id=task) for task in tasks] for tool in ("task_board", "task_accept"))
+        scripts["lead"] += [reads, verdicts + opening * (round < rounds - 1), [Submit(words(round))]]
+    if singly:
+        scripts = {name: [call for reply in script for call in reply] for name, script in scripts.items()}
     return taskforce(), {"members": [{}] * members, "rounds": rounds}, scripts
 
 
@@ -111,7 +114,8 @@ async def main() -> None:
         "`ring`, then `verify`": lambda *size: discussing(*size, finalizer="verify"),
         "`bulletin-rounds`": pinning,
         "`advisor`": advising,
-        "`taskforce`": tasking,
+        "`taskforce`, a task for each worker in each round": tasking,
+        "`taskforce`, if a reply makes only one call": lambda *size: tasking(*size, singly=True),
     }
     await trial(*discussing(1, 1))  # The first agent imports its client.
     print(f"| Team | Requests, 3 members and 2 rounds | 6 and 4 | Seconds for 6 and 4, at {SLOW_SECONDS} a request |")

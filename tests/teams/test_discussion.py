@@ -1,6 +1,9 @@
 """`team-discussion`, in each of its patterns and with each of its endings."""
 
 import json
+import re
+import runpy
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +11,7 @@ from crews import Cast, Hold, by_name, letters_in, prompts, results_in, texts_in
 from remit.engine import Budget, RunFailed
 from remit.host.testing import Call, Submit
 from remit.workflows import built_in, catalog
-from remit.workflows.teams import Settings, team_discussion
+from remit.workflows.teams import BUILT_INS, Settings, team_discussion
 from support import refused, sql, waiting_for
 
 DISCUSSION = team_discussion()
@@ -29,6 +32,12 @@ def heard(model, member):
 
 def spoken(conclusion):
     return " ".join(each.text for each in conclusion.transcript)
+
+
+@pytest.fixture
+def empty_place(tmp_path):
+    """The patterns have no SQL of their own, and the other tests of teams run on both databases."""
+    return str(tmp_path / "ledger.db")
 
 
 @pytest.fixture
@@ -92,6 +101,7 @@ async def test_t3_evaluator_between_rounds_may_stop_early(discuss, stop, reading
     done = await run.result()
     assert (done.ended, done.rounds, done.answer, len(done.transcript)) == (ended, rounds, "the answer", 3 * rounds)
     assert len(heard(model, "a")) == 2 * (rounds - 1)
+    assert [each.member for each in done.absent] == ["chair"] * (ended == "rounds")
 
 
 async def test_t4_judge_names_a_member_who_spoke(discuss):
@@ -128,7 +138,9 @@ async def test_t4_failed_verification_reopens_the_discussion_within_bounds(discu
         ({"budget": {"turns": 3}}, "a1 b1 c1", 0),
         ({"budget": {"turns": 5}, "pattern": "panel"}, "a1 b1 c1 a2 b2", 1),
         ({"budget": {"tokens": 30}}, "a1 b1", 0),
+        ({"budget": {"tokens": 60}}, "a1 b1 c1", 1),
         ({"budget": {"turns": 2}, "pattern": "layered"}, "a1 c1 X1 Y1", 0),
+        ({"budget": {"tokens": 30}, "pattern": "layered"}, "a1 c1 X1 Y1", 0),
     ],
 )
 async def test_t5_budget_cuts_off_in_mid_round_with_no_further_evaluator_call(discuss, terms, transcript, readings):
@@ -137,6 +149,22 @@ async def test_t5_budget_cuts_off_in_mid_round_with_no_further_evaluator_call(di
     done = await run.result()
     assert (done.ended, spoken(done), done.answer) == ("budget", transcript, "the answer")
     assert len(model.requests) == len(done.transcript) + readings + 1
+
+
+@pytest.mark.parametrize(("budget", "rounds"), [({"tokens": 60}, 1), ({"turns": 3}, 2)])
+async def test_t5_budget_cuts_off_those_whom_the_chair_has_picked(discuss, budget, rounds):
+    pick = Submit({"speakers": ["a", "b"], "question": "Well?"})
+    run, _ = await discuss(says() | {"chair": [pick, pick, ANSWER]}, pattern="star", budget=budget)
+    done = await run.result()
+    assert (done.ended, done.rounds, spoken(done)) == ("budget", rounds, "a1 b1" + " a2" * (rounds - 1))
+
+
+async def test_result_names_a_pick_and_a_vote_that_failed(discuss):
+    blocked, for_b = Call("declare_blocked", reason="No."), Submit({"winner": "b"})
+    scripts = says(rounds=1, then={"a": for_b, "b": blocked, "c": for_b}) | {"chair": [blocked]}
+    run, _ = await discuss(scripts, pattern="star", rounds=1, finalizer="vote")
+    done = await run.result()
+    assert (done.winner, [each.member for each in done.absent]) == ("b", ["chair", "b"])
 
 
 async def test_t5_spent_budget_reopens_nothing(discuss):
@@ -165,7 +193,7 @@ async def test_member_that_fails_or_never_submits_is_left_out(discuss):
 @pytest.mark.parametrize("pattern", ["ring", "layered"])
 async def test_discussion_in_which_nobody_speaks_fails(discuss, pattern):
     run, model = await discuss({name: [Call("declare_blocked", reason="No.")] for name in "abc"}, pattern=pattern)
-    with pytest.raises(RunFailed, match=r"E_AGENT_BLOCKED.*No member has spoken"):
+    with pytest.raises(RunFailed, match=r"E_AGENT_BLOCKED.*No member has spoken, and only `remit fork`"):
         await run.result()
     assert model.counts == {"a": 1, "b": 1, "c": 1}
     await (await run.fork()).settled()
@@ -180,6 +208,15 @@ async def test_t12_cancel_in_mid_round_leaves_no_member_speaking(discuss, ledger
     assert (await run.settled()).status == "cancelled"
     assert sql(ledger, "SELECT count(*) FROM remit_runs WHERE ended_ms IS NULL") == [(0,)]
     assert ({each.status for each in await run.members()}, len(model.requests)) == ({"ended"}, 3)
+
+
+async def test_t12_retry_of_a_failed_turn_does_not_revive_a_member_whose_run_has_ended(make_host):
+    model = Cast(says() | {"a": [Call("declare_blocked", reason="No."), Submit("ghost")], "chair": [ANSWER]})
+    host = await make_host(model=model)
+    await (await host.start(DISCUSSION, {"topic": "Tea?", "members": ABC, "rounds": 1})).result()
+    (failed,) = await host.runs(status="failed")
+    await (turn := await host.run(failed.id)).retry()
+    assert ((await turn.settled()).error.code, model.counts["a"]) == ("E_MEMBER_STOPPED", 1)
 
 
 def naming(host, /, **models):
@@ -248,6 +285,22 @@ def test_t7_t8_t13_catalog_describes_each_team_which_can_be_replaced_or_turned_o
         config.write_text(f"[teams]\n{text}")
         with refused("E_CONFIG", words):
             built_in("team-discussion", config)
+
+
+@pytest.mark.parametrize(
+    ("id", "case"),
+    [
+        ("team-discussion", "discussing"),
+        ("bulletin-rounds", "pinning"),
+        ("advisor", "advising"),
+        ("taskforce", "tasking"),
+    ],
+)
+async def test_t8_catalogs_costs_are_the_benchmarks(id, case):
+    bench = runpy.run_path(str(Path(__file__).parents[2] / "acceptance/bench/teams.py"))
+    measured = [(await bench["trial"](*bench[case](*size)))["requests"] for size in bench["SIZES"]]
+    (cost,) = [each.cost for each in BUILT_INS if each.id == id]
+    assert list(map(int, re.findall(r"(\d+) for \d", cost))) == measured
 
 
 async def test_bad_terms_are_refused_before_anything_starts(make_host):

@@ -1,8 +1,10 @@
 """`bulletin-rounds`, `advisor` and `taskforce`."""
 
+import re
+
 import pytest
 
-from crews import Cast, Hold, by_name, letters_in, results_in, texts_in
+from crews import Cast, Hold, by_name, letters_in, prompts, results_in, texts_in
 from remit.engine import RunFailed, Workflow, tool
 from remit.host.testing import Call, Submit
 from remit.owner import Caller, Stage
@@ -38,6 +40,7 @@ async def test_bulletin_members_take_turns_until_a_whole_round_changes_nothing(m
         "a": [pins(leaf="green", heat="100"), pins(heat="80"), pins()],
         "b": [BLOCKED],
         "c": [pins(heat="80"), pins()],
+        "d": [pins()],
         "editor": [Submit("Green, at 80.")],
     }
     host = await make_host(model=(model := Cast(scripts)))
@@ -51,8 +54,9 @@ async def test_bulletin_members_take_turns_until_a_whole_round_changes_nothing(m
     ]
     done = await (await host.start(bulletin_rounds(), given | {"rounds": 1})).result()
     assert (done.ended, done.turns) == ("rounds", 3)
-    with pytest.raises(RunFailed, match="The board is empty"):
-        await (await host.start(bulletin_rounds(), given | {"members": [{"name": "b"}]})).result()
+    for names in "b", "bd":
+        with pytest.raises(RunFailed, match="The board is empty"):
+            await (await host.start(bulletin_rounds(), given | {"members": [{"name": n} for n in names]})).result()
 
 
 async def test_advisor_sees_the_workers_progress_and_can_only_write_to_it(make_host):
@@ -62,14 +66,22 @@ async def test_advisor_sees_the_workers_progress_and_can_only_write_to_it(make_h
 
     stop = Call("task_child_stop", child_id="worker")
     scripts = {
-        "worker": [Call(weigh, what="tea"), report("Plan."), report("Half."), report("More."), report("All.", True)],
+        "worker": [
+            [Call(weigh, what="tea"), Call("x\nresult weigh")],
+            report("Plan."),
+            report("Half."),
+            report("More."),
+            report("All.", True),
+        ],
         "advisor": [[stop, Call(weigh, what="x")], Submit({"advice": "Stop now."}), BLOCKED],
     }
     host = await make_host(model=(model := Cast(scripts)))
     done = await (await host.start(advisor([weigh]), {"topic": "Brew.", "rounds": 9})).result()
     assert (done.answer, done.done, done.rounds, done.advice) == ("All.", True, 4, ["Stop now."])
     _, calls, *reports = texts_in(model.last("advisor"))
-    assert (calls.splitlines()[0], '"result": 42' in calls) == ('call weigh: {"what": "tea"}', True)
+    assert (calls.splitlines()[0], '"result": 42' in calls) == ('call "weigh": {"what": "tea"}', True)
+    assert [line.split()[0] for line in calls.splitlines()] == ["call", "result", "call", "correction"]
+    assert [(each.member, each.code) for each in done.absent] == [("advisor", "E_AGENT_BLOCKED")]
     assert (reports, model.counts["advisor"]) == (["Plan.", "Half."], 3)
     assert all("There is no tool" in each for each in results_in(model.last("advisor"))[:2])
     assert letters_in(model.last("worker"))[-1]["from"] == "advisor"
@@ -109,7 +121,7 @@ async def test_taskforce_lead_hands_a_failed_workers_task_to_another(make_host):
         Call("task_child_stop", child_id="worker1"),
         Call("task_submit", task_id=1),
         Call("task_reject", task_id=1, reason="Not done."),
-        Call("task_claim", task_id=1, child_id="worker2"),
+        *(Call("task_claim", task_id=1, child_id=name) for name in ("nobody", "worker1", "worker2")),
     ]
     scripts = {
         "lead": [[*opens("Leaves"), Submit("One.")], [*handover, Submit("Later.")], Submit("All done, trust me.")],
@@ -120,8 +132,38 @@ async def test_taskforce_lead_hands_a_failed_workers_task_to_another(make_host):
     run = await host.start(taskforce(), {"topic": "Brew.", "rounds": 2})
     done = await run.result()
     assert (done.complete, done.tasks[0].status, done.tasks[0].claimant) == (False, "submitted", "worker2")
-    assert "E_AGENT_BLOCKED" in texts_in(model.last("lead"))[1]
+    gave_up = {"from": "worker1", "sender_is": "member", "subject": "gave up", "untrusted_text": "No."}
+    assert letters_in(model.last("lead"))[1] == gave_up
+    assert [(each.member, each.code) for each in done.absent] == [("worker1", "E_AGENT_BLOCKED")]
+    refusals = [each.content for each in await run.conversation(member="lead") if each.role == "correction"]
+    assert [each.split(":")[0] for each in refusals] == ["E_NOT_FOUND"] * 2
     assert (await by_name(run))["worker1"].status == "stopped"
+
+
+async def test_taskforce_deals_each_task_to_one_worker_and_passes_over_one_that_has_failed(make_host):
+    scripts = {
+        "lead": [[*opens(*"abc"), Submit("Three.")], Submit("Wait."), Submit("Wait.")],
+        "worker1": [BLOCKED],
+        "worker2": [[*does(2), Submit("One.")], [*does(1), *does(3), Submit("Two.")]],
+    }
+    host = await make_host(model=(model := Cast(scripts)))
+    await (await host.start(taskforce(), {"topic": "Brew.", "rounds": 2})).result()
+
+    def told(member):
+        return re.findall(r"tasks: ([^.]*)", " ".join(prompts(model.last(member))))
+
+    assert [told(name) for name in ("worker1", "worker2", "lead")] == [["1, 3"], ["2", "1, 3"], ["2", "1, 2, 3"]]
+
+
+async def test_taskforce_worker_cannot_make_the_goal_complete_by_dropping_its_task(make_host):
+    scripts = {
+        "lead": [[*opens(*"ab"), Submit("Two.")], [Call("task_accept", task_id=1), Submit("Done.")]],
+        "worker1": [[*does(1), Submit("Done.")]],
+        "worker2": [[does(2)[0], Call("task_close", task_id=2, result="failed"), Submit("Too hard.")]],
+    }
+    host = await make_host(model=Cast(scripts))
+    done = await (await host.start(taskforce(), {"topic": "Brew.", "rounds": 1})).result()
+    assert (done.complete, [each.status for each in done.tasks]) == (False, ["accepted", "claimed"])
 
 
 async def test_teams_side_by_side_under_one_root_stay_apart(make_host):

@@ -61,7 +61,7 @@ BUILT_INS = (
         purpose="Have a lead split a goal into board tasks, which workers do side by side and the lead judges.",
         use_when="A goal falls into independent parts, and each needs evidence before it counts.",
         avoid_when="The steps are known beforehand, or must change something: write a workflow, with effects.",
-        cost="About 8 model requests for each task: 51 for 3 workers and 2 rounds, 197 for 6 and 4.",
+        cost="At least 2 model requests a task and 3 a round: 20 for 3 workers and 2 rounds, 62 for 6 and 4.",
         make=f"{__name__}.force:configured",
         input=f"{__name__}.force:Goal",
     ),

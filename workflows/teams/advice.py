@@ -6,9 +6,26 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...engine import Agent, Brief, Context, Workflow
+from ...engine import Agent, Brief, Context, Failed, Workflow
 from ..config import Config
-from .seats import ROUNDS_MAX, TURN_SECONDS, Cue, ModelName, Role, Rounds, Said, Shared, Speaker, Strict, Topic, share
+from .seats import (
+    ROUNDS_MAX,
+    TURN_SECONDS,
+    Absence,
+    Cue,
+    ModelName,
+    Role,
+    Rounds,
+    Said,
+    Shared,
+    Speaker,
+    Strict,
+    Topic,
+    Turn,
+    absences,
+    one_turn,
+    share,
+)
 from .settings import Settings, Tools, from_config
 
 WORKER, ADVISOR = "worker", "advisor"
@@ -50,15 +67,16 @@ class Advised(BaseModel):
     done: bool = Field(description="False if the rounds ran out first. Then `answer` is the last report.")
     rounds: int
     advice: list[str]
+    absent: list[Absence] = Field(description="The advisor, if it failed. The worker then went on unwatched.")
 
 
 class Course(BaseModel):
     topic: str
     worker: Speaker
-    advisor: Speaker | None
-    """None once it has failed."""
+    advisor: Speaker
     rounds: int
     round: int = 1
+    absent: list[Absence] = []
     last: Report | None = None
     """Set when the work ends."""
 
@@ -77,11 +95,11 @@ def advisor(tools: Tools = (), settings: Settings | None = None, id: str = "advi
             rounds=given.rounds,
         )
 
-    advising = Agent(_ADVISING, Advice, max_steps=4, timeout=TURN_SECONDS)
+    advising = one_turn(f"{id}.advice", Agent(_ADVISING, Advice, max_steps=4, timeout=TURN_SECONDS))
     step = Workflow[Course, Course](f"{id}.step", input=Course, output=Course)
     step.agent(Agent(_WORKING, Report, tools, timeout=TURN_SECONDS), title="The worker works")(report)
     step.node(shown, when=_is_watched, title="Show the advisor")
-    step.agent(advising, when=_is_watched, optional=True, title="The advisor advises")(advice)
+    step.map(advising, collect=True, when=_is_watched, title="The advisor advises")(advice)
     step.node(standing, title="Mail the advice")
     wf = Workflow[Assignment, Advised](id, input=Assignment, output=Advised, team=True)
     wf.node(course, title="Settle the models")
@@ -105,14 +123,15 @@ def _is_over(course: Course, report: Report) -> bool:
 
 
 def _is_watched(requirement: Course, report: Report) -> bool:
-    return requirement.advisor is not None and not _is_over(requirement, report)
+    return not (requirement.absent or _is_over(requirement, report))
 
 
 async def shown(report: Report, ctx: Context[Any]) -> None:
     """The calls come from the ledger, so the advisor does not depend on the worker's account of them."""
     stretch = list(takewhile(lambda each: each.role != "brief", reversed(await ctx.team.conversation(WORKER))))
     calls = [
-        f"{each.role} {each.tool!s:.80}: {json.dumps(each.content, ensure_ascii=False):.{_CALL_CHARS_MAX}}"
+        # The model writes the tool's name too, and a line break in it would begin a call that was never made.
+        f"{each.role} {json.dumps(each.tool):.80}: {json.dumps(each.content, ensure_ascii=False):.{_CALL_CHARS_MAX}}"
         for each in reversed(stretch)
         if each.tool not in (None, "submit")
     ]
@@ -121,17 +140,19 @@ async def shown(report: Report, ctx: Context[Any]) -> None:
     ctx.post(ADVISOR, report.text, subject="report", sender=WORKER)
 
 
-def advice(requirement: Course) -> Brief[Cue]:
-    assert requirement.advisor
-    return requirement.advisor.brief(Cue(topic=requirement.topic, now=f"Stretch {requirement.round} is over."))
+def advice(requirement: Course) -> list[Turn]:
+    cue = Cue(topic=requirement.topic, now=f"Stretch {requirement.round} is over.")
+    return [Turn(speaker=requirement.advisor, cue=cue)]
 
 
-def standing(requirement: Course, report: Report, advice: Advice | None, ctx: Context[Any]) -> Course:
+def standing(requirement: Course, report: Report, advice: list[Failed | Advice] | None, ctx: Context[Any]) -> Course:
     if _is_over(requirement, report):
         return requirement.model_copy(update={"last": report})
-    if advice and advice.advice and advice.advice.strip():
-        ctx.post(WORKER, advice.advice, subject="advice", sender=ADVISOR)
-    return requirement.model_copy(update={"round": requirement.round + 1, "advisor": advice and requirement.advisor})
+    for each in advice or ():
+        if isinstance(each, Advice) and each.advice and each.advice.strip():
+            ctx.post(WORKER, each.advice, subject="advice", sender=ADVISOR)
+    absent = requirement.absent + absences([requirement.advisor], advice)
+    return requirement.model_copy(update={"round": requirement.round + 1, "absent": absent})
 
 
 def worked(course: Course) -> Course:
@@ -145,4 +166,5 @@ def _has_ended(course: Course) -> bool:
 async def advised(worked: Course, ctx: Context[Any]) -> Advised:
     assert worked.last
     given = [each.text for each in await ctx.team.letters(WORKER) if each.origin == "member"]
-    return Advised(answer=worked.last.text, done=worked.last.done, rounds=worked.round, advice=given)
+    answer, done = worked.last.text, worked.last.done
+    return Advised(answer=answer, done=done, rounds=worked.round, advice=given, absent=worked.absent)

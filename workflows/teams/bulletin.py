@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ...engine import Agent, Brief, Context, Failed, Failure, Workflow
+from ...engine import Agent, Brief, Context, Failed, Workflow
 from ..config import Config
 from .seats import (
     EDITOR,
@@ -23,9 +23,10 @@ from .seats import (
     Strict,
     Topic,
     Turn,
+    given_up,
     names_of,
+    one_turn,
     share,
-    take_turn,
 )
 from .settings import Settings, Tools, from_config
 
@@ -102,8 +103,7 @@ def bulletin_rounds(
         share(ctx, names_of([*present, editor]), requirement.context)
         return Rota(topic=requirement.topic, present=present, editor=editor, rounds=requirement.rounds)
 
-    turn = Workflow[Turn, Changes](f"{id}.turn", input=Turn, output=Changes)
-    turn.agent(Agent(_MEMBER, Changes, tools, max_steps=16 if tools else 4, timeout=TURN_SECONDS))(take_turn)
+    turn = one_turn(f"{id}.turn", Agent(_MEMBER, Changes, tools, max_steps=16 if tools else 4, timeout=TURN_SECONDS))
     step = Workflow[Rota, Rota](f"{id}.step", input=Rota, output=Rota)
     step.map(turn, collect=True, title="The next member takes its turn")(changes)
     step.node(pinned, title="Put its entries on the board")
@@ -127,6 +127,7 @@ def changes(requirement: Rota) -> list[Turn]:
 async def pinned(requirement: Rota, changes: list[Failed | Changes], ctx: Context[Any]) -> Rota:
     rota, (result,), board = requirement.model_copy(deep=True), changes, await _board(ctx)
     name, rota.turns = rota.present[rota.position].name, rota.turns + 1
+    new: dict[str, str] = {}
     if isinstance(result, Failed):
         rota.absent.append(Absence.of(name, result))
         del rota.present[rota.position]
@@ -138,9 +139,8 @@ async def pinned(requirement: Rota, changes: list[Failed | Changes], ctx: Contex
         rota.position, rota.quiet = rota.position + 1, 0 if new else rota.quiet + 1
     if rota.position >= len(rota.present):
         rota.position, rota.round = 0, rota.round + 1
-    if not (rota.present or board):
-        first = rota.absent[0]
-        raise Failure(first.code, f"The board is empty. `{first.member}` failed: {first.message}", rota.absent)
+    if rota.ended and rota.absent and not (board or new):
+        raise given_up("The board is empty", rota.absent)
     return rota
 
 

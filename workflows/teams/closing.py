@@ -6,8 +6,21 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...engine import Agent, Brief, Context, Correctable, Failed, Workflow
-from .floor import CHAIRING, Choice, Floor, is_spent, steps
-from .seats import MEMBERS_MAX, ROUNDS_MAX, TURN_SECONDS, VERIFIER, Cue, Said, Speaker, names_of
+from .floor import CHAIRING, Floor, is_spent, steps
+from .seats import (
+    MEMBERS_MAX,
+    ROUNDS_MAX,
+    TURN_SECONDS,
+    VERIFIER,
+    Absence,
+    Choice,
+    Cue,
+    Said,
+    Turn,
+    absences,
+    names_of,
+    one_turn,
+)
 from .settings import Tools
 from .terms import Decision
 
@@ -33,16 +46,10 @@ class Finding(BaseModel):
     objections: str = Field(max_length=20_000, description="What is wrong, if it does not pass.")
 
 
-class Poll(BaseModel):
-    voter: Speaker
-    choice: Choice
-
-
 def sessions(id: str, tools: Tools) -> Workflow[Floor, Floor]:
     """Its result has a `decision`, unless a failed verification has reopened the floor."""
     bounds: dict[str, Any] = {"max_steps": 4, "timeout": TURN_SECONDS}
-    ballot = Workflow[Poll, Ballot](f"{id}.ballot", input=Poll, output=Ballot)
-    ballot.agent(Agent(_VOTER, Ballot, check=_is_a_candidate, **bounds))(vote)
+    ballot = one_turn(f"{id}.ballot", Agent(_VOTER, Ballot, check=_is_a_candidate, **bounds))
     verifier = Agent(_VERIFIER, Finding, tools, check=_gives_reasons, max_steps=16, timeout=TURN_SECONDS)
     session = Workflow[Floor, Floor](f"{id}.session", input=Floor, output=Floor)
     session.loop(steps(id, tools), _has_ended, MEMBERS_MAX * ROUNDS_MAX, title="The members speak")(talk)
@@ -68,18 +75,14 @@ def _is_put_to_a_vote(talk: Floor) -> bool:
     return talk.finalizer == "vote"
 
 
-def ballots(talk: Floor) -> list[Poll]:
+def ballots(talk: Floor) -> list[Turn]:
     """Where there is another choice to make, no member votes for itself."""
 
     def choice(voter: str) -> Choice:
         candidates = [name for name in talk.spoke if name != voter or len(talk.spoke) < 3]
         return Choice(topic=talk.topic, now="Cast your vote.", candidates=candidates)
 
-    return [Poll(voter=each, choice=choice(each.name)) for each in talk.present]
-
-
-def vote(requirement: Poll) -> Brief[Choice]:
-    return requirement.voter.brief(requirement.choice)
+    return [Turn(speaker=each, cue=choice(each.name)) for each in talk.present]
 
 
 def _is_a_candidate(output: Ballot, brief: Choice) -> None:
@@ -91,13 +94,15 @@ class Tally(BaseModel):
     votes: dict[str, str]
     ahead: list[str]
     """With no votes, all who have spoken."""
+    absent: list[Absence]
 
 
 def tally(talk: Floor, ballots: list[Failed | Ballot] | None) -> Tally:
     cast = zip(names_of(talk.present), ballots or (), strict=False)
     votes = {name: each.winner for name, each in cast if isinstance(each, Ballot)}
     counts = Counter(votes.values())
-    return Tally(votes=votes, ahead=[name for name in talk.spoke if counts[name] == max(counts.values(), default=0)])
+    ahead = [name for name in talk.spoke if counts[name] == max(counts.values(), default=0)]
+    return Tally(votes=votes, ahead=ahead, absent=absences(talk.present, ballots))
 
 
 def _needs_a_ruling(talk: Floor, tally: Tally) -> bool:
@@ -149,4 +154,4 @@ async def decided(
         (winner,) = tally.ahead
         *_, last = (e for e in await ctx.team.letters(talk.chair.name) if (e.origin, e.sender) == ("member", winner))
         decision = Decision(answer=last.text, winner=winner, votes=tally.votes)
-    return talk.model_copy(update={"decision": decision})
+    return talk.model_copy(update={"decision": decision, "absent": talk.absent + tally.absent})

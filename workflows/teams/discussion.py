@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ...engine import Context, Failed, Failure, Workflow
+from ...engine import Context, Failed, Workflow
 from ...owner import OwnerContract, StageView, Unmet
 from ..config import Config
 from .closing import sessions
 from .floor import Floor
-from .seats import CHAIR, Absence, Seat, Speaker, names_of, share
+from .seats import CHAIR, Absence, Seat, Speaker, given_up, names_of, share
 from .settings import Settings, Tools, from_config
 from .terms import Allowance, Conclusion, Discussion, Statement, Terms
 
@@ -120,7 +120,7 @@ def reports(agenda: Agenda, groups: list[Failed | Floor] | None, ctx: Context[An
         # What a group that failed has spent is not known, so it is taken to have used its share.
         top.turns += result.turns if isinstance(result, Floor) else planned.turns_max or 0
     if not done:
-        raise Failure(top.absent[0].code, f"No group has reported: {top.absent[0].message}", top.absent)
+        raise given_up("No group has reported", top.absent)
     top.present = [each.chair for each in done]
     top.spoke = names_of(top.present)
     for name, decision in ((each.chair.name, each.decision) for each in done if each.decision):
@@ -136,7 +136,9 @@ def _is_decided(floor: Floor) -> bool:
     return floor.decision is not None
 
 
-async def conclusion(agenda: Agenda, discussed: Floor, ctx: Context[Any]) -> Conclusion:
+async def conclusion(
+    agenda: Agenda, groups: list[Failed | Floor] | None, discussed: Floor, ctx: Context[Any]
+) -> Conclusion:
     """The transcript is what each chair was sent by its own circle."""
     assert discussed.decision
     transcript = [
@@ -145,5 +147,7 @@ async def conclusion(agenda: Agenda, discussed: Floor, ctx: Context[Any]) -> Con
         for letter in await ctx.team.letters(floor.chair.name)
         if letter.origin == "member" and (floor is agenda.top or letter.sender in names_of(floor.present))
     ]
-    course = {"ended": discussed.ended, "rounds": discussed.round, "turns": discussed.turns, "absent": discussed.absent}
+    was_cut = any(isinstance(each, Floor) and each.ended == "budget" for each in groups or ())
+    ended = "budget" if was_cut and discussed.ended == "rounds" else discussed.ended
+    course = {"ended": ended, "rounds": discussed.round, "turns": discussed.turns, "absent": discussed.absent}
     return Conclusion.model_validate({**dict(discussed.decision), **course, "transcript": transcript})

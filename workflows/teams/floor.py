@@ -4,8 +4,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ...engine import Agent, Brief, Context, Correctable, Failed, Failure, Workflow
-from .seats import TURN_SECONDS, VERIFIER, Absence, Cue, Said, Speaker, Turn, names_of, take_turn
+from ...engine import Agent, Context, Correctable, Failed, Workflow
+from .seats import (
+    TURN_SECONDS,
+    VERIFIER,
+    Absence,
+    Choice,
+    Cue,
+    Said,
+    Speaker,
+    Turn,
+    absences,
+    given_up,
+    names_of,
+    one_turn,
+)
 from .settings import Tools
 from .terms import Decision, Ending, Finalizer, Stop
 
@@ -51,10 +64,6 @@ class Floor(BaseModel):
         return self.round + (not self.waiting)
 
 
-class Choice(Cue):
-    candidates: list[str]
-
-
 class Pick(BaseModel):
     speakers: Annotated[list[str], Field(min_length=1, description="They speak at once, and do not hear each other.")]
     question: Said = Field(description="What they are to address.")
@@ -67,18 +76,18 @@ class Reading(BaseModel):
 
 def steps(id: str, tools: Tools) -> Workflow[Floor, Floor]:
     """A workflow in which the next member speaks, or all those that do not wait for each other."""
-    turn = Workflow[Turn, str](f"{id}.turn", input=Turn, output=Said)
-    turn.agent(Agent[str](MEMBER, Said, tools, max_steps=16 if tools else 4, timeout=TURN_SECONDS))(take_turn)
+    member = Agent[str](MEMBER, Said, tools, max_steps=16 if tools else 4, timeout=TURN_SECONDS)
     picker = Agent(
         f"{CHAIRING} Choose who should speak next.", Pick, check=_are_present, max_steps=4, timeout=TURN_SECONDS
     )
     evaluator = Agent(f"{CHAIRING} Say whether the brief's test holds.", Reading, max_steps=4, timeout=TURN_SECONDS)
     step = Workflow[Floor, Floor](f"{id}.step", input=Floor, output=Floor)
-    step.agent(picker, when=_is_star, optional=True, title="The chair picks the speakers")(pick)
+    step.map(one_turn(f"{id}.pick", picker), collect=True, when=_is_star, title="The chair picks the speakers")(pick)
     step.node(called, title="Call the speakers")
-    step.map(turn, collect=True, title="They speak")(said)
+    step.map(one_turn(f"{id}.turn", member), collect=True, title="They speak")(said)
     step.node(heard, title="Pass on what they said")
-    step.agent(evaluator, when=_is_worth_reading, optional=True, title="The chair tests for an early stop")(reading)
+    test = one_turn(f"{id}.test", evaluator)
+    step.map(test, collect=True, when=_is_worth_reading, title="The chair tests for an early stop")(reading)
     step.node(standing, title="Go on or stop")
     return step
 
@@ -87,9 +96,10 @@ def _is_star(requirement: Floor) -> bool:
     return requirement.order == "star"
 
 
-def pick(requirement: Floor) -> Brief[Choice]:
+def pick(requirement: Floor) -> list[Turn]:
     now = f"Round {requirement.current} of {requirement.rounds} begins."
-    return requirement.chair.brief(Choice(topic=requirement.topic, now=now, candidates=names_of(requirement.present)))
+    choice = Choice(topic=requirement.topic, now=now, candidates=names_of(requirement.present))
+    return [Turn(speaker=requirement.chair, cue=choice)]
 
 
 def _are_present(output: Pick, brief: Choice) -> None:
@@ -97,14 +107,24 @@ def _are_present(output: Pick, brief: Choice) -> None:
         raise Correctable(f"{strays[0]!r:.80} is not one of {', '.join(brief.candidates)}.")
 
 
-def called(requirement: Floor, pick: Pick | None, ctx: Context[Any]) -> list[Speaker]:
+def _due(floor: Floor, pick: list[Failed | Pick] | None) -> list[Speaker]:
     """If the chair of a star has failed to pick, all speak."""
-    floor, names = requirement, names_of(requirement.present)
-    names = (floor.waiting or names)[:1] if floor.order == "ring" else pick.speakers if pick else names
-    left = None if floor.turns_max is None else floor.turns_max - floor.turns
-    speakers = [each for each in floor.present if each.name in names][:left]
-    if pick:
-        ctx.post(names_of(speakers), pick.question, subject="question", sender=floor.chair.name)
+    names = names_of(floor.present)
+    if floor.order == "ring":
+        names = (floor.waiting or names)[:1]
+    elif pick and isinstance(pick[0], Pick):
+        names = pick[0].speakers
+    return [each for each in floor.present if each.name in names]
+
+
+async def called(requirement: Floor, pick: list[Failed | Pick] | None, ctx: Context[Any]) -> list[Speaker]:
+    """A pick, or the groups beneath, may have spent the last of the budget. But a finalizer needs one statement."""
+    floor = requirement
+    if floor.spoke and await is_spent(floor, ctx):
+        return []
+    speakers = _due(floor, pick)[: None if floor.turns_max is None else floor.turns_max - floor.turns]
+    if pick and isinstance(pick[0], Pick):
+        ctx.post(names_of(speakers), pick[0].question, subject="question", sender=floor.chair.name)
     return speakers
 
 
@@ -114,20 +134,28 @@ def said(requirement: Floor, called: list[Speaker]) -> list[Turn]:
     return [Turn(speaker=each, cue=Cue(topic=requirement.topic, now=now)) for each in called]
 
 
-async def heard(requirement: Floor, called: list[Speaker], said: list[Failed | str], ctx: Context[Any]) -> Floor:
+async def heard(
+    requirement: Floor,
+    pick: list[Failed | Pick] | None,
+    called: list[Speaker],
+    said: list[Failed | str],
+    ctx: Context[Any],
+) -> Floor:
     """In the order of the seats, and not of who was quickest, so that the transcript is always the same."""
     floor = requirement.model_copy(deep=True)
-    results = list(zip(names_of(called), said, strict=True))
-    floor.absent += [Absence.of(name, result) for name, result in results if isinstance(result, Failed)]
+    failed = absences(called, said)
+    floor.absent += [*absences([floor.chair], pick), *failed]
+    if not called:
+        return floor.model_copy(update={"ended": "budget"})
     floor.round, floor.turns = floor.current, floor.turns + len(called)
     floor.waiting = (floor.waiting or names_of(floor.present))[1:] if floor.order == "ring" else []
-    floor.present = [each for each in floor.present if each.name not in {gone.member for gone in floor.absent}]
-    for name, result in results:
+    floor.present = [each for each in floor.present if each.name not in {gone.member for gone in failed}]
+    for name, result in zip(names_of(called), said, strict=True):
         if isinstance(result, str):
             others = [each for each in floor.listeners if each != name]
             ctx.post(others, result, subject=f"round {floor.round}", sender=name)
             floor.spoke += [name] * (name not in floor.spoke)
-    is_cut_short = len(called) < (len(requirement.present) if floor.order == "panel" else 1)
+    is_cut_short = len(called) < len(_due(requirement, pick))
     if not floor.present:
         floor.ended = "absence"
     elif floor.round == floor.rounds and not (floor.waiting or is_cut_short):
@@ -135,8 +163,7 @@ async def heard(requirement: Floor, called: list[Speaker], said: list[Failed | s
     elif await is_spent(floor, ctx):
         floor.ended = "budget"
     if floor.ended and not floor.spoke:
-        first = floor.absent[0]
-        raise Failure(first.code, f"No member has spoken. `{first.member}` failed: {first.message}", floor.absent)
+        raise given_up("No member has spoken", floor.absent)
     return floor
 
 
@@ -160,13 +187,18 @@ def _is_worth_reading(heard: Floor) -> bool:
     )
 
 
-def reading(heard: Floor) -> Brief[Cue]:
+def reading(heard: Floor) -> list[Turn]:
     test = {
         "consensus": "all the members now give the same answer, in substance",
         "stability": "no member has changed its answer, or added an argument, in this round",
     }
-    return heard.chair.brief(Cue(topic=heard.topic, now=f"Round {heard.round} is over. The test: {test[heard.stop]}."))
+    cue = Cue(topic=heard.topic, now=f"Round {heard.round} is over. The test: {test[heard.stop]}.")
+    return [Turn(speaker=heard.chair, cue=cue)]
 
 
-def standing(heard: Floor, reading: Reading | None) -> Floor:
-    return heard.model_copy(update={"ended": heard.stop}) if reading and reading.holds else heard
+async def standing(heard: Floor, reading: list[Failed | Reading] | None, ctx: Context[Any]) -> Floor:
+    if not reading:
+        return heard
+    holds = isinstance(reading[0], Reading) and reading[0].holds
+    ended = heard.stop if holds else "budget" if await is_spent(heard, ctx) else None
+    return heard.model_copy(update={"ended": ended, "absent": heard.absent + absences([heard.chair], reading)})

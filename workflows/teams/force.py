@@ -1,5 +1,6 @@
 """The `taskforce` workflow. What is done is read from the task board, and never from what a model says of it."""
 
+from collections import Counter
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -11,6 +12,7 @@ from .seats import (
     LEAD,
     ROUNDS_MAX,
     TURN_SECONDS,
+    Absence,
     Cue,
     ModelName,
     Rounds,
@@ -22,9 +24,10 @@ from .seats import (
     Strict,
     Topic,
     Turn,
+    absences,
     names_of,
+    one_turn,
     share,
-    take_turn,
 )
 from .settings import Settings, Tools, from_config
 
@@ -33,13 +36,14 @@ _LEADING = """
     done side by side, each with a note that says what evidence will show it done. Leave the work to the workers. They
     work after you submit, and then you are briefed again: read each submitted task with task_board, accept it only if
     its evidence holds, and otherwise reject it with what must change. Open further tasks if the goal needs them, and
-    cancel those that it does not. The work ends when every task is closed.
+    cancel those that it does not. The work ends when every task is closed. Put independent calls in one reply.
 """
 _WORKING = """
-    You are a worker on the goal in your brief. Read the board with task_board. Claim a task that is open, or that is
-    yours and was rejected; if another has taken it, claim the next. Do it, file what you find with task_fact, and hand
-    it in with task_submit. File a blocker if you cannot. Only the lead accepts. Then submit a short report.
+    You are a worker on the goal in your brief, which names your tasks. In one reply, read each with task_board and
+    claim it with task_claim. Do them. Then, in one reply, file what you found with task_fact, hand each in with
+    task_submit, and submit a short report. If you cannot do one, file a blocker and hand it in. Only the lead accepts.
 """
+_TASKS_A_TURN_MAX = 4
 
 
 class Goal(Strict):
@@ -66,6 +70,7 @@ class Outcome(BaseModel):
     rounds: int
     scope: str = Field(description="The board's, for `remit board`.")
     tasks: list[Job]
+    absent: list[Absence] = Field(description="Each turn of a worker that failed.")
 
 
 class Leading(Cue):
@@ -78,6 +83,7 @@ class Muster(BaseModel):
     workers: list[Speaker]
     rounds: int
     round: int = 1
+    absent: list[Absence] = []
     answer: str | None = None
     """Set when the work ends."""
 
@@ -106,15 +112,15 @@ def taskforce(tools: Tools = (), settings: Settings | None = None, id: str = "ta
         return Muster(topic=requirement.topic, lead=lead, workers=workers, rounds=requirement.rounds)
 
     leads_with = [board_tools(), lead_tools(), tools]
-    turn = Workflow[Turn, str](f"{id}.turn", input=Turn, output=Said)
-    turn.agent(Agent[str](_WORKING, Said, [board_tools(), tools], timeout=TURN_SECONDS))(take_turn)
+    # A worker that could cancel its task would make the goal pass for complete without it.
+    works_with = [[each for each in board_tools() if each.name != "task_close"], tools]
+    turn = one_turn(f"{id}.turn", Agent[str](_WORKING, Said, works_with, timeout=TURN_SECONDS))
+    reviewer = Agent[str](_LEADING, Said, leads_with, max_steps=64, timeout=TURN_SECONDS)
     step = Workflow[Muster, Muster](f"{id}.round", input=Muster, output=Muster)
-    step.node(called, title="Call the workers that have something to do")
+    step.node(called, title="Deal the tasks to the workers")
     step.map(turn, collect=True, title="They work")(work)
     step.node(reported, title="Mail their reports to the lead")
-    step.agent(Agent[str](_LEADING, Said, leads_with, max_steps=64, timeout=TURN_SECONDS), title="The lead reviews")(
-        review
-    )
+    step.agent(reviewer, title="The lead reviews")(review)
     step.node(standing, title="Read the board")
     wf = Workflow[Goal, Outcome](id, input=Goal, output=Outcome, contract=Complete(), team=True)
     wf.node(muster, title="Settle the members and models")
@@ -146,39 +152,61 @@ def _has_ended(muster: Muster) -> bool:
     return muster.answer is not None
 
 
-async def called(requirement: Muster, ctx: Context[Any]) -> list[Speaker]:
-    """Those that hold a task or have mail from a member or a person, and one more for each task that nobody holds."""
-    tasks, stopped = await team_tasks(ctx), {each.name for each in await ctx.team.members() if each.status == "stopped"}
-    holders = [task.claimant for task in tasks if task.status in ("open", "claimed", "rejected")]
-    wanted = {*holders, *(each.to for each in await ctx.team.letters() if not each.read and each.origin != "node")}
+async def called(requirement: Muster, ctx: Context[Any]) -> list[Turn]:
+    """Workers that chose for themselves, side by side, would all go for the same task."""
+    stopped = {each.name for each in await ctx.team.members() if each.status == "stopped"}
+    to_do = [task for task in await team_tasks(ctx) if task.status in ("open", "claimed", "rejected")]
     able = [each for each in requirement.workers if each.name not in stopped]
-    wanted.update([each.name for each in able if each.name not in holders][: holders.count(None)])
-    return [each for each in able if each.name in wanted]
+    hands = {name: [task.id for task in to_do if task.claimant == name] for name in names_of(able)}
+    failures = Counter(each.member for each in requirement.absent)
+    for task in (task for task in to_do if task.claimant is None):
+        if free := [name for name, hand in hands.items() if len(hand) < _TASKS_A_TURN_MAX]:
+            hands[min(free, key=lambda name: (failures[name], len(hands[name])))].append(task.id)
+    written_to = {each.to for each in await ctx.team.letters() if not each.read and each.origin != "node"}
+
+    def cue(hand: list[int]) -> Cue:
+        now = f"Round {requirement.round} of at most {requirement.rounds}. Your tasks: {_listed(hand)}."
+        return Cue(topic=requirement.topic, now=now)
+
+    return [
+        Turn(speaker=each, cue=cue(hands[each.name])) for each in able if hands[each.name] or each.name in written_to
+    ]
 
 
-def work(requirement: Muster, called: list[Speaker]) -> list[Turn]:
-    cue = Cue(topic=requirement.topic, now=f"Round {requirement.round} of at most {requirement.rounds}.")
-    return [Turn(speaker=each, cue=cue) for each in called]
+def _listed(ids: list[int]) -> str:
+    return ", ".join(map(str, ids)) or "none"
 
 
-def reported(called: list[Speaker], work: list[Failed | str], ctx: Context[Any]) -> None:
-    for name, result in zip(names_of(called), work, strict=True):
-        if isinstance(result, Failed):
-            ctx.post(LEAD, f"The turn of `{name}` failed with {result.code}: {result.message}", subject="failure")
-        else:
+def work(called: list[Turn]) -> list[Turn]:
+    return called
+
+
+def reported(called: list[Turn], work: list[Failed | str], ctx: Context[Any]) -> list[Absence]:
+    speakers = [each.speaker for each in called]
+    for name, result in zip(names_of(speakers), work, strict=True):
+        if isinstance(result, str):
             ctx.post(LEAD, result, subject="report", sender=name)
+        elif (
+            result.code == "E_AGENT_BLOCKED"
+        ):  # Its reason is the worker's own words, and must not pass for the node's.
+            ctx.post(LEAD, result.message, subject="gave up", sender=name)
+        else:
+            ctx.post(LEAD, f"The turn of `{name}` failed with {result.code}: {result.message}", subject="failure")
+    return absences(speakers, work)
 
 
-def review(requirement: Muster) -> Brief[Leading]:
-    now = (
-        f"Round {requirement.round} of at most {requirement.rounds} is over. Give your verdicts, then submit the whole"
+async def review(requirement: Muster, ctx: Context[Any]) -> Brief[Leading]:
+    submitted = [task.id for task in await team_tasks(ctx) if task.status == "submitted"]
+    return requirement.brief(
+        f"Round {requirement.round} of at most {requirement.rounds} is over. Submitted tasks: {_listed(submitted)}. "
+        "Give your verdicts, then submit the whole answer to the goal, as far as the accepted tasks give it."
     )
-    return requirement.brief(f"{now} answer to the goal, as far as the accepted tasks give it.")
 
 
-async def standing(requirement: Muster, review: str, ctx: Context[Any]) -> Muster:
+async def standing(requirement: Muster, reported: list[Absence], review: str, ctx: Context[Any]) -> Muster:
     is_over = requirement.round == requirement.rounds or all(task.closed_at for task in await team_tasks(ctx))
-    return requirement.model_copy(update={"answer": review} if is_over else {"round": requirement.round + 1})
+    change = {"answer": review} if is_over else {"round": requirement.round + 1}
+    return requirement.model_copy(update={**change, "absent": requirement.absent + reported})
 
 
 async def outcome(rounds: Muster, ctx: Context[Any]) -> Outcome:
@@ -188,6 +216,7 @@ async def outcome(rounds: Muster, ctx: Context[Any]) -> Outcome:
         answer=rounds.answer or "",
         complete=bool(accepted) and all(task.closed_at for task in tasks) and not any(e.blockers for e in accepted),
         rounds=rounds.round,
+        absent=rounds.absent,
         scope=tasks[0].scope,
         tasks=[Job(id=task.id, title=task.title[:500], status=task.status, claimant=task.claimant) for task in tasks],
     )

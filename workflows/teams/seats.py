@@ -1,11 +1,11 @@
 """What the inputs of all the patterns share."""
 
 from collections.abc import Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from ...engine import Brief, Context, Failed
+from ...engine import Agent, Brief, Context, Failed, Failure, Workflow
 
 T = TypeVar("T")
 
@@ -86,12 +86,18 @@ class Cue(BaseModel):
     now: str
 
 
+class Choice(Cue):
+    candidates: list[str]
+
+
 class Turn(BaseModel):
     speaker: Speaker
-    cue: Cue
+    cue: Choice | Cue
 
 
 class Absence(BaseModel):
+    """A turn that failed."""
+
     member: str
     code: str
     message: str
@@ -101,7 +107,26 @@ class Absence(BaseModel):
         return cls(member=member, code=failed.code, message=failed.message[:500])
 
 
-def take_turn(requirement: Turn) -> Brief[Cue]:
+def absences(speakers: Sequence[Speaker], results: Sequence[object] | None) -> list[Absence]:
+    turns = zip(speakers, results or (), strict=False)
+    return [Absence.of(speaker.name, result) for speaker, result in turns if isinstance(result, Failed)]
+
+
+def given_up(why: str, absent: Sequence[Absence]) -> Failure:
+    """The failed turns are on record as outputs, so a retry would only come to the same end."""
+    first = absent[0]
+    message = f"{why}, and only `remit fork` starts the team again. `{first.member}` failed: {first.message}"
+    return Failure(first.code, message, list(absent))
+
+
+def one_turn(id: str, agent: Agent[T]) -> Workflow[Turn, T]:
+    """To map over with `collect`, which unlike `optional` says why a turn has failed."""
+    wf = Workflow[Turn, Any](id, input=Turn, output=agent.output)
+    wf.agent(agent)(take_turn)
+    return wf
+
+
+def take_turn(requirement: Turn) -> Brief[Choice | Cue]:
     return requirement.speaker.brief(requirement.cue)
 
 

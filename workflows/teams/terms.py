@@ -57,5 +57,5 @@ class Conclusion(Decision):
     ended: Ending
     rounds: int
     turns: int
-    absent: list[Absence] = Field(description="The members that failed, and were left out from then on.")
+    absent: list[Absence] = Field(description="Each turn that failed. A speaker is left out from then on.")
     transcript: list[Statement]
