@@ -30,6 +30,7 @@ from .worker.context import Context
 if TYPE_CHECKING:
     from .agent.agent import Agent
     from .agent.brief import Brief
+    from .agent.choice import ToolChoice
     from .agent.citations import Citation, Quote
     from .agent.tool import Tool, tool
     from .definition.schedule import Schedule
@@ -43,6 +44,7 @@ __getattr__ = on_first_use(
     {
         "agent.agent": "Agent",
         "agent.brief": "Brief",
+        "agent.choice": "ToolChoice",
         "agent.citations": "Citation Quote",
         "agent.tool": "Tool tool",
         "definition.schedule": "Schedule",
@@ -88,6 +90,7 @@ __all__ = [
     "ScheduleState",
     "Team",
     "Tool",
+    "ToolChoice",
     "Transient",
     "Upgrade",
     "Usage",

@@ -27,6 +27,7 @@ from .telemetry import telemetry_for
 
 if TYPE_CHECKING:
     from ..engine import Schedule
+    from .channels.intake import Intake
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Settings:
     authorize: Authorizer
     on_ask: Workflow | None
     schedules: "Sequence[Schedule]"
+    intake: "Intake | None"
     models: Models
     grace: float
     lease: float
@@ -54,7 +56,8 @@ class Settings:
     @property
     def own_workflows(self) -> list[Workflow]:
         """Those that the host starts by itself."""
-        return [*([self.on_ask] if self.on_ask else []), *(each.workflow for each in self.schedules)]
+        asked = [*self.intake.granted, *self.intake.own] if self.intake else []
+        return [*([self.on_ask] if self.on_ask else []), *(each.workflow for each in self.schedules), *asked]
 
 
 class Assembly:
@@ -67,7 +70,8 @@ class Assembly:
         ledger.writer.probe = settings.probe
         loop, variables = asyncio.get_running_loop(), contextvars.copy_context()
         self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables, settings.models)
-        self.keeper = definitions.errands = Keeper(self.site, settings.authorize, settings.on_ask, settings.fakes)
+        authorize = settings.intake.guarding(settings.authorize) if settings.intake else settings.authorize
+        self.keeper = definitions.errands = Keeper(self.site, authorize, settings.on_ask, settings.fakes)
         self.telemetry = definitions.observer = telemetry_for(ledger)
         if settings.worker:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)

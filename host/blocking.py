@@ -4,7 +4,7 @@ import atexit
 import functools
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Iterator
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from ..delivery import Effects
 from ..engine import Budget, Event, Node, Run, Workflow
@@ -16,6 +16,9 @@ from .blocking_task import BlockingTask
 from .host import Host, as_list
 from .loop import Loop, blocking
 from .tokens import Tokens
+
+if TYPE_CHECKING:
+    from .channels import Message
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -184,6 +187,10 @@ class BlockingHost(Registry):
     ) -> BlockingRun[Any]:
         loop, host = self._parts()
         return BlockingRun(loop, loop.call(host.run(id, workflow=workflow, key=key)))
+
+    def receive(self, channel: str, message: "Message") -> BlockingRun[Any]:
+        loop, host = self._parts()
+        return BlockingRun(loop, loop.call(host.receive(channel, message)))
 
     open_task = _giving_task(Host.open_task)
     task = _giving_task(Host.task)

@@ -41,8 +41,10 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
     from ..engine import Maintenance, Schedule, ScheduleState, WorkerState
-    from ..owner import Board, Caller, ScopeTotals, Stage, Task, TaskState
+    from ..owner import Board, Caller, Notify, ScopeTotals, Stage, Task, TaskState
     from ..owner.tasks.opening import Named, Opening
+    from .channels import Channel, Message
+    from .channels.intake import Intake
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -56,7 +58,7 @@ class Host(Registry):
     `ledger` is a path or a PostgreSQL URL, and must exist unless `create` is true. A `worker` resumes the unfinished
     runs of its workflows, `concurrency` at a time. On closing it gives nodes `grace` seconds to finish. Another
     machine takes its runs if it is silent for `lease` seconds. Without `authorize`, every effect asks for approval;
-    `on_ask` is started for each that does. `model` is for the agents that name none.
+    `on_ask` is started for each that does. `model` is for the agents that name none. `channels` are chats to serve.
     """
 
     def __init__(
@@ -72,6 +74,7 @@ class Host(Registry):
         on_ask: Workflow[Any, Any] | None = None,
         model: Model | str | None = None,
         schedules: Iterable[Schedule] = (),
+        channels: Iterable[Channel] = (),
         grace: float = 5.0,
         lease: float = 30.0,
     ) -> None:
@@ -84,6 +87,7 @@ class Host(Registry):
             authorize=authorize or allow(),
             on_ask=on_ask,
             schedules=_checked_schedules(schedules),
+            intake=_intake(channels),
             models=Models(checked_model(model)),
             grace=checked_seconds("`grace`", grace, 0),
             lease=checked_seconds("`lease`", lease, 0.1),
@@ -192,6 +196,16 @@ class Host(Registry):
             log.info("picked up an existing run", code_changed=row.digest != start.workflow.digest)
         return self._handle(assembly, row)
 
+    async def receive(self, channel: str, message: Message) -> Run[Any]:
+        """Store a message that has come through the channel of that name, and give the run that handles it."""
+        from .channels.intake import as_message, received
+
+        if (intake := self.settings.intake) is None:
+            raise RemitError("E_NOT_FOUND", "This host has no channel.", "Give it `channels=[...]`.")
+        store = partial(intake.store, self.definitions, received(intake.channel(channel).name, as_message(message)))
+        assembly = await self.assembly(starting_work=True)
+        return self._handle(assembly, await assembly.ledger.write(store))
+
     async def run(
         self, id: str | None = None, *, workflow: Workflow[Any, Any] | str | None = None, key: str | None = None
     ) -> Run[Any]:
@@ -207,12 +221,13 @@ class Host(Registry):
         status: str | None = None,
         reason: str | None = None,
         parent: Run[Any] | str | None = None,
+        lane: str | None = None,
         search: str | None = None,
         limit: int = 100,
         cursor: str | None = None,
     ) -> Page[RunState]:
         """Newest first. `search` is the start of an id or a key. Values over 16 KiB are left out."""
-        filters = {"workflow": _id_of(workflow), "status": status, "reason": reason, "search": search}
+        filters = {"workflow": _id_of(workflow), "status": status, "reason": reason, "lane": lane, "search": search}
         filters["parent"] = getattr(parent, "id", parent)  # pyright: ignore[reportArgumentType]
         ledger = await self.ledger()
         return await ledger.read(lambda snapshot: list_runs(snapshot, self.definitions, filters, limit, cursor))
@@ -254,6 +269,7 @@ class Host(Registry):
         owner: Named | None = None,
         workflows: Sequence[Named] = (),
         scope: str = "owned",
+        notify: Notify | None = None,
         by: str | None = None,
     ) -> Task:
         """Gives the task once it is on disk. A `key` always gives the same task.
@@ -263,7 +279,7 @@ class Host(Registry):
         from ..owner.tasks.opening import Opening
 
         given = title, requirement, acceptance, plan, key, owner or RULES, workflows, scope, actor({"by": by})
-        return await self.submit_task(Opening.of(self.definitions, *given))
+        return await self.submit_task(Opening.of(self.definitions, *given, notify=notify))
 
     async def submit_task(self, opening: Opening) -> Task:
         """Open a task from a request that has been checked."""
@@ -369,6 +385,14 @@ def _checked_schedules(given: Iterable[Schedule]) -> list[Schedule]:
     if twice := [id for id in ids if ids.count(id) > 1]:
         raise bad_definition(f"Two schedules are both `{twice[0]}`.", 'Tell them apart with `name="..."`.')
     return list(filter(None, schedules))
+
+
+def _intake(channels: Iterable[Channel]) -> Intake | None:
+    if not (listed := list(channels) if isinstance(channels, Iterable) else [channels]):  # pyright: ignore[reportUnnecessaryIsInstance]
+        return None
+    from .channels.intake import Intake
+
+    return Intake(listed)
 
 
 def _making_module() -> str | None:

@@ -1,5 +1,6 @@
 """A model that follows a script, for tests that need no key and no network."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -50,12 +51,17 @@ class ScriptedModel(Model):
 
     A reply may also be a function of the evidence ids that gives one. The model keeps no place of its own, so a
     conversation goes on rightly after a restart. Each reply costs `tokens`, in and out. For a team, give a dict: a
-    script for each member's name, which runs through all that member's turns.
+    script for each member's name, which runs through all that member's turns. Where the script depends on the
+    brief, give a function of that, as JSON data.
     """
 
-    def __init__(self, replies: Script | Mapping[str, Script], tokens: tuple[int, int] = (10, 5)) -> None:
+    def __init__(
+        self, replies: Script | Mapping[str, Script] | Callable[[Any], Script], tokens: tuple[int, int] = (10, 5)
+    ) -> None:
         super().__init__()
-        by_member = cast("Mapping[str, Script]", replies if isinstance(replies, Mapping) else {"": replies})
+        self._for_brief = replies if callable(replies) else None
+        given = () if callable(replies) else replies
+        by_member = cast("Mapping[str, Script]", given if isinstance(given, Mapping) else {"": given})
         self._scripts = {name: list(script) for name, script in by_member.items()}
         self._tokens = tokens
         self.requests: list[list[ModelMessage]] = []
@@ -78,7 +84,8 @@ class ScriptedModel(Model):
         self.requests.append(list(messages))
         rules = str(getattr(messages[-1], "instructions", "")).rpartition("\n\n")[2]
         member = next((name for name in self._scripts if rules.startswith(MEMBER_RULES.format(name=name))), "")
-        if (step := len(messages) // 2) >= len(script := self._scripts.get(member, [])):
+        script = list(self._for_brief(_brief(messages))) if self._for_brief else self._scripts.get(member, [])
+        if (step := len(messages) // 2) >= len(script):
             told = "; ".join(str(getattr(part, "content", "")) for part in messages[-1].parts)
             raise AssertionError(f"The script has no reply {step + 1}. The model was last told: {told:.1000}")
         reply = script[step]
@@ -96,6 +103,14 @@ class ScriptedModel(Model):
                 parts.append(ToolCallPart(SUBMIT, {key: value} if key else value, id))
         usage = RequestUsage(input_tokens=self._tokens[0], output_tokens=self._tokens[1])
         return ModelResponse(parts, usage=usage, model_name=self.model_name)
+
+
+def _brief(messages: list[ModelMessage]) -> Any:
+    text = str(getattr(messages[0].parts[0], "content", ""))
+    try:
+        return json.loads(text)
+    except ValueError:  # A brief that is text is sent as it is.
+        return text
 
 
 def _evidence(messages: list[ModelMessage]) -> list[str]:

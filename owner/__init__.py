@@ -8,7 +8,22 @@ from . import tables as tables  # Every ledger has them.
 if TYPE_CHECKING:
     from .board import Board
     from .caller import Caller
+    from .commanding import Commands
+    from .commands import (
+        AmendTask,
+        AnswerRun,
+        AnswerTask,
+        CancelRun,
+        CancelTask,
+        Command,
+        ConfirmStage,
+        DecideEffect,
+        Given,
+        OpenTask,
+        StartRun,
+    )
     from .given import Verification
+    from .ledger_view import LedgerView
     from .tasks.agent_owner import agent_owner
     from .tasks.contract import OwnerContract, Repair, Unmet
     from .tasks.decisions import (
@@ -23,6 +38,7 @@ if TYPE_CHECKING:
         Stage,
         Wait,
     )
+    from .tasks.dossier import Notify
     from .tasks.stage_view import StageView
     from .tasks.state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
     from .tasks.task import Task
@@ -45,16 +61,29 @@ if TYPE_CHECKING:
 __all__ = [
     "Accepted",
     "Advance",
+    "AmendTask",
+    "AnswerRun",
+    "AnswerTask",
     "AskRequester",
     "Block",
     "Board",
     "BoardPage",
     "Caller",
+    "CancelRun",
+    "CancelTask",
+    "Command",
+    "Commands",
     "Complete",
+    "ConfirmStage",
+    "DecideEffect",
     "Decision",
     "Fact",
+    "Given",
     "Handoff",
+    "LedgerView",
     "Move",
+    "Notify",
+    "OpenTask",
     "OwnerContract",
     "Receipt",
     "Rejected",
@@ -66,6 +95,7 @@ __all__ = [
     "Stage",
     "StageState",
     "StageView",
+    "StartRun",
     "Stats",
     "Task",
     "TaskBlocked",
@@ -90,6 +120,11 @@ __getattr__ = on_first_use(
     {
         "board": "Board",
         "caller": "Caller",
+        "commanding": "Commands",
+        "commands": "AmendTask AnswerRun AnswerTask CancelRun CancelTask Command "
+        "ConfirmStage DecideEffect Given OpenTask StartRun",
+        "ledger_view": "LedgerView",
+        "tasks.dossier": "Notify",
         "given": "Verification",
         "tasks.agent_owner": "agent_owner",
         "tasks.contract": "OwnerContract Repair Unmet",

@@ -51,7 +51,7 @@ class Agent(Registry, Generic[Out]):
         if output is None or output is type(None):
             raise bad_definition("An agent's `output` cannot be None.", "Give the type of what it is to submit.")
         self.output = output
-        self.tools = _toolsets(tools)
+        self.tools = toolsets(tools)
         self.model = checked_model(model)
         self.check = hook_of("An agent's `check`", check, "output", ["brief", CONTEXT])
         self.ground = tuple(sorted({name for each in _listed(ground) for name in _names(each)}))
@@ -84,7 +84,7 @@ def _listed(given: Any) -> list[Any]:
     return [each for member in cast("Iterable[Any]", given) for each in _listed(member)]
 
 
-def _toolsets(given: Tools) -> list[Toolset]:
+def toolsets(given: Tools) -> list[Toolset]:
     return [each if isinstance(each, Toolset) else Tool(each) for each in _listed(given)]
 
 

@@ -37,6 +37,8 @@ async def obtain(attempt: Attempt, tool: Tool[..., Any], given: Mapping[str, Any
     ctx = Context[Any](attempt)
     offered: dict[str, Callable[[], Any]] = {"arguments": arguments.copy, "ctx": lambda: ctx}
     offered |= {name: partial(arguments.get, name) for name in arguments}
+    if tool.is_permitted and not tool.is_permitted(ctx):
+        raise Failure("E_DENIED", f"A call of `{tool.name}` was denied: the right to it has been withdrawn.")
     if tool.authorize:
         verdict = await ask(attempt, tool.authorize, offered)
         if verdict is not True and getattr(verdict, "allows", False) is not True:

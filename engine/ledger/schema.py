@@ -152,6 +152,7 @@ runs = Table(
     index("remit_runs_open_children", "parent", "number", where="parent IS NOT NULL AND ended_ms IS NULL"),
     index("remit_runs_tree", "root", "status", where="root IS NOT NULL AND ended_ms IS NULL"),
     index("remit_runs_lane", "lane", "barred", "number", where="lane IS NOT NULL AND ended_ms IS NULL"),
+    index("remit_runs_lane_history", "lane", "number", where="lane IS NOT NULL"),
     index("remit_runs_pinned", "digest", "status", "machine", where="machine IS NOT NULL AND ended_ms IS NULL"),
     index("remit_runs_rationed", "ration", "worker", where="ration IS NOT NULL AND worker IS NOT NULL"),
     index(

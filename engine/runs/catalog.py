@@ -112,7 +112,7 @@ def _shows(reason: Param) -> sa.ColumnElement[bool]:
 def _listing(columns: tuple[str, ...], rare_status: bool) -> Statement:
     def build(before: Param, limit: Param, *values: Param) -> sa.ClauseElement:
         # Concatenating hides an index that holds a whole history from the planner.
-        narrow = next((name for name in ("number", "parent") if name in columns), None)
+        narrow = next((name for name in ("number", "parent", "lane") if name in columns), None)
         hidden = set(columns) - {narrow} if narrow else {"workflow"} if rare_status else set[str]()
         sides = [runs.c[name] + (0 if name == "parent" else "") if name in hidden else runs.c[name] for name in columns]
         matching = [

@@ -1,6 +1,6 @@
 """To the engine, a task is a label on its runs. A transaction tells of the task when one of those changes `phase`."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..ledger.records import RunRow
 from ..ledger.snapshot import Snapshot
@@ -13,6 +13,9 @@ class Follower(Protocol):
         """Called in each round of a worker's upkeep."""
 
     def is_going_on(self, snapshot: Snapshot) -> bool: ...
+
+    def view(self, read: Any) -> Any:
+        """What a node gets as `ctx.ledger`."""
 
     def keyed_ms(self, snapshot: Snapshot, task: int) -> int | None:
         """When the task was opened, if that was under a key."""

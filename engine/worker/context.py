@@ -19,12 +19,13 @@ from ..outcomes import Problem
 from ..readback import Unfit
 from ..runs.catalog import find_artifact
 from ..supervisor import ProcessResult, Supervised
-from .activity import Activity
+from .activity import Activity, Site
 from .evidence import evidence_of
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
+    from ...owner import LedgerView
     from ..runs.team_view import Team
 
 Deps = TypeVar("Deps", default=Any)
@@ -71,6 +72,11 @@ class Context(Generic[Deps]):
     async def artifact(self, ref: str) -> Any:
         """The stored JSON value with this reference or unique prefix, such as the evidence that a `Quote` cites."""
         return parse((await self._read(lambda snapshot: find_artifact(snapshot, ref))).body)
+
+    @property
+    def ledger(self) -> "LedgerView":
+        """Reads runs, tasks and effects as they now stand. To change one, use the `Commands` adapter."""
+        return self._activity.site.definitions.follower.view(self._read)
 
     @property
     def model(self) -> str | None:
@@ -148,6 +154,11 @@ class Context(Generic[Deps]):
             return await self._activity.site.ledger.read(look)
         except StorageFault as fault:
             raise Transient(fault.message) from None
+
+
+def site_of(ctx: Context[Any]) -> Site:
+    """For remit's own adapters."""
+    return ctx._activity.site  # pyright: ignore[reportPrivateUsage]
 
 
 def _number(value: float) -> float:

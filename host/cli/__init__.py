@@ -46,6 +46,7 @@ COMMANDS = {
     },
     "Tasks": {
         "task": ("task", "Open owned tasks, and see them through."),
+        "say": ("chat", "Ask for something in the target's chat, and print the replies."),
         "board": ("board", "Read the task board, and give verdicts."),
         "mcp": ("mcp", "Serve the task board to one MCP client, over standard input and output."),
     },

@@ -48,6 +48,7 @@ def only_workflow(host: Host, target: str) -> Workflow:
     serving = {each.id for workflow in chosen for each in workflow.children} | {
         getattr(host.settings.on_ask, "id", None)
     }
+    serving |= {each.id for each in host.settings.intake.own} if host.settings.intake else set[str]()
     first, *others = [workflow for workflow in chosen if workflow.id not in serving] or chosen
     if others:
         ids = ", ".join(workflow.id for workflow in (first, *others))

@@ -97,6 +97,17 @@ def read_answer(given: str) -> JsonText | str:
     return read_input(given) if given.lstrip().startswith(("{", "@")) else given
 
 
+def read_text(given: str) -> str:
+    """Text as it is typed, unless it is `@FILE` or `-`."""
+    if given != "-" and not given.startswith("@"):
+        return given
+    where, data = read_file(given.removeprefix("@"))
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise bad_input(f"{where} is not text: byte {error.start:,} is not UTF-8.", "Save it as UTF-8.") from None
+
+
 def read_file(path: str) -> tuple[str, bytes]:
     """Its name for messages, and what it holds. `-` is standard input."""
     where = "Standard input" if path == "-" else f"The file {path}"

@@ -16,7 +16,7 @@ from ...engine import RemitError
 from ...engine.errors import bad_input
 from ..host import Host
 from . import mcp, sessions
-from .api import board, effects, overview, runs, starts, tasks
+from .api import board, effects, messages, overview, runs, starts, tasks
 from .console import pages, run_pages
 from .console.rendering import refusal_page
 from .refusals import as_refusal, as_response
@@ -32,7 +32,7 @@ _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
 ]
-_FOR_PROGRAMS = "/api/", "/mcp", "/metrics", "/healthz"
+_FOR_PROGRAMS = "/api/", "/channels/", "/mcp", "/metrics", "/healthz"
 _KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -69,7 +69,9 @@ def create_app(host: Host, *, identify: Identify | None = None, sign_in_url: str
     app.state.site = Site(host, identify, sign_in_url)
     for module in starts, runs, effects, tasks, board, overview, sessions, mcp, pages, run_pages:
         app.include_router(module.routes)
-    app.include_router(_documents)
+    for more in messages.routes, messages.pages, _documents:
+        app.include_router(more)
+    app.add_route("/channels/{name}", messages.deliver, ["POST"], include_in_schema=False)
     return app
 
 

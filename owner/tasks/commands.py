@@ -51,10 +51,15 @@ def answer(case: Case, by: str, value: Artifact, revision: int | None) -> None:
 
 
 def amend(
-    case: Case, by: str, requirement: Artifact | None, acceptance: Sequence[str] | Mapping[str, str] | None
+    case: Case,
+    by: str,
+    requirement: Artifact | None,
+    acceptance: Sequence[str] | Mapping[str, str] | None,
+    revision: int | None,
 ) -> None:
     """A new requirement voids every stage. A reworded item voids the stages from the first that proves it."""
     dossier = _require_open(case).dossier
+    _require_seen(case, revision, since=dossier.amended_at)
     reworded = {old: new for old, new in acceptance.items() if old != new} if isinstance(acceptance, Mapping) else {}
     if strays := [old for old in reworded if old not in dossier.items]:
         raise bad_input(f"{strays[0]!r:.140} is not an acceptance item.", f"The items are {dossier.items}.")
@@ -70,6 +75,7 @@ def amend(
             each.stage = None  # It was an answer about the old requirement, and must not be laid over the new.
     voided = plans.redo_from(case, affected[0], f"the task was amended by {by}", by) if affected else []
     case.emit("task.amended", by=by, requirement=requirement and requirement.ref, items=dossier.items, voided=voided)
+    dossier.amended_at = case.row.revision
     _look_again(case)
 
 

@@ -97,6 +97,11 @@ class Dispatcher:
     def is_going_on(self, snapshot: Snapshot) -> bool:
         return bool(self.flights) or any(self._workflow_for(row) for row in self._with_chores(snapshot))
 
+    def view(self, read: Any) -> Any:
+        from ..ledger_view import LedgerView
+
+        return LedgerView(read, self.site.definitions)
+
     def keyed_ms(self, snapshot: Snapshot, task: int) -> int | None:
         return next((row.read_dossier().opened_ms for row in owned_rows(snapshot, [task]) if row.key), None)
 

@@ -38,7 +38,20 @@ owned = Table(
     index("remit_owned_chores", "workflow", "at_rest", "number", where="chore IS NOT NULL"),
     index("remit_owned_bound", "digest", where="digest IS NOT NULL"),
     index("remit_owned_closed", "closed", "number"),
+    index("remit_owned_scope", "scope", "closed", "number"),
 )
+
+
+@dataclass(frozen=True)
+class Notify:
+    """A workflow to start, with the `TaskState` as its input, whenever the task comes to wait for someone or closes.
+
+    `to` is JSON data that says whom to tell, and `lane` is that of those runs.
+    """
+
+    workflow: str
+    to: Any = None
+    lane: str | None = None
 
 
 @dataclass(slots=True)
@@ -139,6 +152,13 @@ class Dossier:
     seed: str = ""
     starts: dict[str, int] = field(default_factory=dict[str, int])
     """How many runs each stage's name has had. With `seed` it gives the next one's id, the same after a restore."""
+
+    notify: Notify | None = None
+    rest: str = ""
+    """What it last came to rest for, if it still does."""
+    rests: int = 0
+    rested_ms: int = 0
+    amended_at: int = 0
 
     paused: bool = False
     halt: Halt | None = None

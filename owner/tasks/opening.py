@@ -7,7 +7,7 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from ...engine import Page, RemitError, Workflow
-from ...engine.artifacts import Artifact, canonical
+from ...engine.artifacts import Artifact, canonical, parse
 from ...engine.codec import Codec, codec_of
 from ...engine.errors import bad_input, pruned
 from ...engine.ledger.schema import definitions
@@ -28,7 +28,7 @@ from .case import Case
 from .contract import OwnerContract
 from .decisions import Stage
 from .dispatcher import Dispatcher
-from .dossier import MANUAL, RULES, Dossier, OwnedRow, owned, owned_rows
+from .dossier import MANUAL, RULES, Dossier, Notify, OwnedRow, owned, owned_rows
 from .state import TaskState
 from .viewer import TaskViewer
 
@@ -87,6 +87,7 @@ class Opening:
         scope: str,
         by: str,
         adopt: bool = False,
+        notify: Notify | None = None,
     ) -> Self:
         stages, others, items = as_stages(plan), as_stages(workflows), checked_items(acceptance)
         given = definitions_in([*stages, *others])
@@ -106,6 +107,7 @@ class Opening:
             typed_by=first.id if first and codec is first.input else None,
             owner=held.know(owner).id if isinstance(owner, Workflow) else checked_id("an owner", owner),
             permitted=list(dict.fromkeys(checked_id("a workflow's id", each.workflow) for each in (*stages, *others))),
+            notify=notify and _checked_notify(notify),
         )
         plans.set_terms(dossier, [*stages, *(each for each in workflows if isinstance(each, Stage))])
         given += [owner] if isinstance(owner, Workflow) else []
@@ -135,6 +137,8 @@ class Opening:
                 return row, False
         if (owner := self.dossier.owner) not in (RULES, MANUAL) and not tx.rows(newest_definition, owner):
             raise bad_input(f"There is no owner {owner!r}.", f'Give "{RULES}", "{MANUAL}" or a workflow.')
+        if (notify := self.dossier.notify) and not tx.rows(newest_definition, notify.workflow):
+            raise bad_input(f"There is no workflow {notify.workflow!r} to notify.", "Give it to the host too.")
         # From its text, because the transaction may be made again.
         row = OwnedRow(0, self.key, self.scope, dossier=canonical(self.dossier).decode())
         case = Case(tx, held, row, row.read_dossier())
@@ -153,6 +157,12 @@ class Opening:
         work.claim(case.tx, case.steward, case.id, case.steward.id)
         plans.extend(case, self.stages)
         case.emit("task.opened", by=self.by, requirement=case.tx.store(self.requirement))
+
+
+def _checked_notify(notify: Notify) -> Notify:
+    to = parse(checked("Whom to notify", codec_of(Any), notify.to).body)
+    lane = None if notify.lane is None else checked_label("a lane", notify.lane)
+    return Notify(checked_id("the id of the workflow to notify", notify.workflow), to, lane)
 
 
 def find_owned(snapshot: Snapshot, id: int | str | None, key: str | None) -> OwnedRow:

@@ -9,7 +9,7 @@ from ...engine.outcomes import Problem
 from ...engine.runs.brood import shown_reason
 from ...engine.runs.starting import new_id, start_for_task
 from ..given import NewFact
-from . import minutes, reviews
+from . import minutes, resting, reviews
 from .admission import admit, go_again
 from .case import Case
 from .dossier import MANUAL, RULES, Chore, StageRecord
@@ -33,7 +33,10 @@ def settle(case: Case) -> None:
     row.behind, row.chore = standing.behind, standing.chore
     row.at_rest = row.reason is not None or (row.closed and not standing.behind)
     row.workflow, row.digest = (stage.workflow, stage.digest) if stage else (None, None)
+    is_news = resting.has_come_to_rest(case)
     case.save()
+    if is_news:
+        resting.tell(case)
 
 
 def _step(case: Case) -> Standing | None:

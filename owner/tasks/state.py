@@ -12,6 +12,7 @@ from ...engine.runs.state import View
 from ..tables import Status
 from ..views import Fact
 from .decisions import Decision, Stage
+from .dossier import Notify
 
 
 class Evidence(View):
@@ -101,6 +102,11 @@ class TaskState(_Task):
     key: str | None
     owner: str
     reason: str | None
+    since: datetime | None
+    """When it came to wait for that, or was closed."""
+    behind: str | None
+    """The run that a person must move first."""
+    notify: Notify | None
     next: str | None
     error: RunError | None
     result: Any

@@ -110,15 +110,19 @@ class Task:
         requirement: object = ...,
         *,
         acceptance: Sequence[str] | Mapping[str, str] | None = None,
+        revision: int | None = None,
         **audit: Unpack[Audit],
     ) -> TaskState:
-        """Replace the requirement or the list of items, or reword items with a dict. What that voids is done again."""
+        """Replace the requirement or the list of items, or reword items with a dict. What that voids is done again.
+
+        With `revision`, it is refused if another has amended the task since.
+        """
         if requirement is ... and acceptance is None:
             raise bad_input("Nothing is amended.", "Give a requirement or acceptance items.")
         if acceptance is not None:
             checked_items(acceptance)
         stored = None if requirement is ... else await self._as_requirement(requirement)
-        change = partial(commands.amend, requirement=stored, acceptance=acceptance)
+        change = partial(commands.amend, requirement=stored, acceptance=acceptance, revision=revision)
         return await self._command(["amend", stored and stored.ref, acceptance], change, audit)
 
     async def decide(

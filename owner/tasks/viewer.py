@@ -14,6 +14,7 @@ from ...engine.limits import PAGE_MAX
 from ...engine.outcomes import Problem
 from ...engine.runs.definitions import Definitions
 from ...engine.runs.history import Stretch
+from ...engine.runs.kin import holding_up
 from ...engine.runs.viewer import Viewer, moment
 from . import minutes
 from .dossier import Dossier, OwnedRow, Proof, StageRecord
@@ -50,6 +51,9 @@ class TaskViewer:
             key=row.key,
             owner=dossier.owner,
             reason=row.reason or ("blocker" if accepted and self._board.objections else None),
+            since=moment(dossier.rested_ms) if dossier.rest else None,
+            behind=holding_up(self._snapshot, self._runs[row.behind]).id if row.behind and row.reason else None,
+            notify=dossier.notify,
             next=command,
             error=self._reader.error(problem),
             result=self._reader.value(dossier.stages[-1].result) if accepted else None,

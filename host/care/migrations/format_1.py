@@ -373,6 +373,7 @@ def upgrade(op: Operations) -> None:
         postgresql_where=sa.text("key IS NOT NULL"),
         sqlite_where=sa.text("key IS NOT NULL"),
     )
+    op.create_index("remit_owned_scope", "remit_owned", ["scope", "closed", "number"], unique=False)
     op.create_table(
         "remit_rates",
         sa.Column("name", sa.Text(), nullable=False),
@@ -559,6 +560,14 @@ def upgrade(op: Operations) -> None:
         unique=False,
         postgresql_where=sa.text("lane IS NOT NULL AND ended_ms IS NULL"),
         sqlite_where=sa.text("lane IS NOT NULL AND ended_ms IS NULL"),
+    )
+    op.create_index(
+        "remit_runs_lane_history",
+        "remit_runs",
+        ["lane", "number"],
+        unique=False,
+        postgresql_where=sa.text("lane IS NOT NULL"),
+        sqlite_where=sa.text("lane IS NOT NULL"),
     )
     op.create_index(
         "remit_runs_open",

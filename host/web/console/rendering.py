@@ -82,6 +82,7 @@ _templates.filters.update(_filters)  # pyright: ignore[reportUnknownMemberType]
 def page(call: Call, template: str, status: int = 200, /, **values: object) -> Response:
     shared = {"base": call.base, "who": call.scope.get(WHO), "own_sign_in": bool(call.site.identify)}
     shared |= {"served": call.host.definitions.newest_held(), "NULL_REF": NULL_REF}
+    shared["has_chat"] = bool((intake := call.host.settings.intake) and "console" in intake.access.channels)
     return HTMLResponse(_templates.get_template(f"{template}.html").render(shared | values), status)
 
 
