@@ -32,6 +32,7 @@ def catalog(quick: bool) -> dict[str, Measure]:
         "http-followers": web_catalog.followers(100, 100 if quick else 1_000),
         "http-pages": web_catalog.pages("SQLite", 10_000 if quick else 1_000_000),
         "postgresql-http-pages": web_catalog.pages("PostgreSQL", 10_000 if quick else 1_000_000),
+        "chat": web_catalog.chat(100 if quick else 1_000, 100),
         "postgresql-latency": postgresql_latency(20 if quick else 100),
         "postgresql-throughput": postgresql_throughput(100 if quick else 500, (8,) if quick else (4, 8, 16)),
         "postgresql-history": history("PostgreSQL", 1_000, 10_000 if quick else 1_000_000),

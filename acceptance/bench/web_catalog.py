@@ -1,4 +1,4 @@
-"""The measures of the HTTP API and the console."""
+"""The measures of the HTTP API, the console and the chat."""
 
 import server
 from bench import Bench
@@ -33,5 +33,25 @@ def pages(database: str, runs: int) -> Measure:
     rows = [
         Row(f"{database}: the slowest {kind}, with {runs:,} runs", name, "ms", at_most=50)
         for name, kind in kinds.items()
+    ]
+    return Measure(take, rows, ("remit",), rounds=1)
+
+
+def chat(count: int, topics: int) -> Measure:
+    def take(bench: Bench) -> dict:
+        ways = {"burst": (count, 0, None), "tenth": (count // 10, 0, None), "paced": (count // 5, 1, 20)}
+        figures = {}
+        for name, (messages, seconds, per_second) in ways.items():
+            given = {"count": messages, "topics": topics, "seconds": seconds, "per_second": per_second}
+            figures |= {f"{name}_{key}": each for key, each in bench.apart(name).call("chat.traffic", **given).items()}
+        return figures
+
+    rows = [
+        Row(f"{count // 10:,} questions over {topics} topics, all answered", "tenth_s", "s"),
+        Row(f"{count:,} questions over {topics} topics, all answered", "burst_s", "s"),
+        Row("Acknowledging one of those, p50", "burst_p50", "ms"),
+        Row("The same, p95", "burst_p95", "ms"),
+        Row("Acknowledging one of 20 a second, with a slow model, p50", "paced_p50", "ms", at_most=5),
+        Row("The same, p95", "paced_p95", "ms"),
     ]
     return Measure(take, rows, ("remit",), rounds=1)

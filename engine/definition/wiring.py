@@ -68,7 +68,10 @@ def wire(fn: Callable[..., Any], place: Place, *, typed_by_source: bool = False)
     """Raises `NameError` while an annotation names a type that is not defined yet."""
     if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
         raise bad_definition(f"{place.what} is a generator.", "Return one value, such as a list.")
-    signature = inspect.signature(fn)
+    try:
+        signature = inspect.signature(fn)
+    except ValueError:
+        raise bad_definition(f"{place.what} cannot be {fn!r:.80}.", "Give a function with named parameters.") from None
     bound: dict[str, Any] = getattr(fn, "keywords", {})  # Those of a `functools.partial`.
     parameters = tuple(
         _parameter(parameter, resolved(parameter.annotation, fn, place.scope), place, typed_by_source)

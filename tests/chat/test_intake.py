@@ -261,7 +261,7 @@ async def test_m10_of_two_who_answer_one_question_the_first_counts_and_only_thos
 
 async def test_m10_agent_of_a_stage_asks_in_the_thread_and_is_answered_there(open_room):
     paint = Workflow("paint", contract=contract())
-    paint.agent(Agent("Paint.", str, may_ask=True), id="choose")(dict)
+    paint.agent(Agent("Paint.", str, may_ask=True), id="choose")(lambda: {"paint": "a door"})
     chat = await open_room(everyone(paint))
     await chat.do(wanting(task("A", "paint")))
     await chat.room.told("asks: Which colour?")
