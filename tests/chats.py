@@ -63,7 +63,7 @@ def task(title, *stages, requirement=1):
 
 def script(brief):
     if "objective" in brief:
-        tool, _, words = brief["objective"].rpartition("!")
+        tool, _, words = brief["objective"].rpartition("¦")
         return [
             *([Call(tool)] if tool else []),
             Submit(f"Answer to {words} {' '.join(brief['materials'].values())}".strip()),

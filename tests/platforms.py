@@ -50,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class FakeSlack(Platform):
-    TOKEN, SECRET = "xoxb-test-token", "signing-secret"
+    TOKEN, USER_TOKEN, SECRET = "bot-token", "user-token", "signing-secret"
     PAGE = 2
 
     def signed(self, body, at=None, secret=SECRET):
@@ -59,7 +59,7 @@ class FakeSlack(Platform):
         return {"content": body, "headers": {"X-Slack-Request-Timestamp": at, "X-Slack-Signature": f"v0={mark}"}}
 
     def answer(self, method, url, headers, body):
-        if headers["Authorization"] != f"Bearer {self.TOKEN}":
+        if headers["Authorization"] != f"Bearer {self.USER_TOKEN if 'replies' in url.path else self.TOKEN}":
             return 200, {"ok": False, "error": "invalid_auth"}
         given = json.loads(body) if body.startswith(b"{") else dict(parse_qsl(body.decode() or url.query))
         if url.path == "/files/F1":

@@ -23,13 +23,17 @@ _DOUBTFUL = "fatal_error", "internal_error", "request_timeout", "service_unavail
 
 
 class Slack(Channel):
-    """Its senders are user ids, and its groups are the ids of conversations. `token` is a bot's."""
+    """Its senders are user ids, and its groups are the ids of conversations. `token` is a bot's.
+
+    `user_token` reads threads back, where Slack does not let the bot's do so.
+    """
 
     def __init__(
         self,
         *,
         token: str,
         signing_secret: str,
+        user_token: str | None = None,
         access: Iterable[Grant] = (),
         name: str = "slack",
         base_url: str = "https://slack.com/api/",
@@ -48,6 +52,7 @@ class Slack(Channel):
         self._verifier = SignatureVerifier(signing_secret.strip())
         # By default the SDK sends a request again when its connection breaks, which would post twice.
         self._client: Any = WebClient(token, base_url, timeout=_SECONDS, retry_handlers=[])
+        self._reader: Any = WebClient(user_token or token, base_url, timeout=_SECONDS, retry_handlers=[])
 
     def accept(self, headers: Mapping[str, str], body: bytes) -> Delivered:
         if not self._verifier.is_valid_request(body, headers):
@@ -73,7 +78,7 @@ class Slack(Channel):
     def find(self, notice: Notice, key: str) -> str | None:
         cursor, thread = None, {"channel": notice.to.group, "ts": notice.to.thread, "include_all_metadata": True}
         while True:
-            page = self._call(self._client.conversations_replies, **thread, limit=200, cursor=cursor)
+            page = self._call(self._reader.conversations_replies, **thread, limit=200, cursor=cursor)
             for message in page["messages"]:
                 match message:
                     case {"ts": str(ts), "metadata": {"event_payload": {"key": mark}}} if mark == key:

@@ -45,7 +45,11 @@ async def slack(tmp_path):
             Grant("U9", "C1", approve="*"),
         )
         channel = Slack(
-            token=platform.TOKEN, signing_secret=platform.SECRET, base_url=f"{platform.url}/api/", access=access
+            token=platform.TOKEN,
+            user_token=platform.USER_TOKEN,
+            signing_secret=platform.SECRET,
+            base_url=f"{platform.url}/api/",
+            access=access,
         )
         async with served(tmp_path, channel) as site:
 

@@ -50,7 +50,7 @@ async def test_m7_reply_cites_its_message_and_its_receipt_is_what_was_read_back(
 async def test_m7_rights_and_policy_at_the_moment_of_sending_decide(open_room, clock):
     chat = await open_room(Grant("*", "*", tools=[orders]))
     chat.room.fate = "down"
-    await chat.do(wanting(question("orders!secret")))
+    await chat.do(wanting(question("orders¦secret")))
     await waiting_for(run := await notice_run(chat.host), "retry")
     chat.room.access, chat.room.fate = [Grant("*", "*", tell=["answer"])], "post"
     await clock.advance(timedelta(minutes=1))
