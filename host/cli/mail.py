@@ -6,8 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from ...engine import Run
-from ...engine.errors import bad_input
-from .options import AUDITED, Audited, RunId, read_file
+from .options import AUDITED, Audited, RunId, read_text
 from .terminal import Terminal, as_json
 
 
@@ -31,7 +30,7 @@ def post(
     wait
         Wait for what the member next submits, and print that. A worker must be executing the run.
     """
-    written = _read(text.removeprefix("@")) if text == "-" or text.startswith("@") else text
+    written = read_text(text)
 
     async def send(found: Run) -> None:
         letter = await found.post(member, written, **common.audit)
@@ -46,11 +45,3 @@ def post(
         Terminal.current.answer(answer, said)
 
     common.with_run(run, send)
-
-
-def _read(path: str) -> str:
-    where, data = read_file(path)
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        raise bad_input(f"{where} is not text: byte {error.start:,} is not UTF-8.", "Save it as UTF-8.") from None

@@ -52,6 +52,7 @@ async def test_each_write_is_refused_to_the_roles_beneath_it(lone_site):
         "deny",
         "revoke",
         "confirm",
+        "messages",
         "answer",
     }
     assert {role for _, role in writes} == {"approver", "operator"}
