@@ -23,6 +23,7 @@ from .records import TaskRow, find_task
 from .refusals import refusal
 from .tables import Confidence, Kind
 from .totals import stats
+from .verdicts import Seen
 from .verifier import Verifier
 from .views import (
     Accepted,
@@ -121,16 +122,18 @@ class Board:
         with self._hosting.before_exit(verifier.abort):
             return await verifier.run()
 
-    async def accept(self, task: int, note: str | None = None, waiver: str | None = None) -> Accepted:
+    async def accept(
+        self, task: int, note: str | None = None, waiver: str | None = None, *, seen: Seen | None = None
+    ) -> Accepted:
         """Close a submitted task as done. `waiver` says why it may lack evidence or a receipt."""
         note, waiver = checked_note(note), None if waiver is None else checked_text("A waiver's reason", waiver)
         check = (await self._find(task)).check if self.caller.lead and not waiver else None
         files = await self._survey(check) if check else None
-        return await self._write(verdicts.accept, task, note, waiver, files)
+        return await self._write(verdicts.accept, task, note, waiver, files, seen=seen)
 
-    async def reject(self, task: int, reason: str) -> Rejected:
+    async def reject(self, task: int, reason: str, *, seen: Seen | None = None) -> Rejected:
         """Send a submitted task back, or reopen a closed one. Its receipts lapse."""
-        return await self._write(verdicts.reject, task, checked_text("A reason", reason))
+        return await self._write(verdicts.reject, task, checked_text("A reason", reason), seen=seen)
 
     async def cancel(self, task: int, note: str | None = None) -> Move:
         """Close a task as not done."""
@@ -173,9 +176,21 @@ class Board:
     async def _read(self, look: Callable[[Snapshot], T]) -> T:
         return await (await self._hosting.ledger()).read(look)
 
-    async def _write(self, operation: Callable[[Transaction, Caller, int, *Rest], T], task: int, *rest: *Rest) -> T:
+    async def _write(
+        self,
+        operation: Callable[[Transaction, Caller, int, *Rest], T],
+        task: int,
+        *rest: *Rest,
+        seen: Seen | None = None,
+    ) -> T:
         checked_task(task)
-        return await self._commit(lambda tx: operation(tx, self.caller, task, *rest))
+
+        def apply(tx: Transaction) -> T:
+            if seen:
+                seen.require(find_task(tx, self.caller.scope, task))
+            return operation(tx, self.caller, task, *rest)
+
+        return await self._commit(apply)
 
     async def _commit(self, apply: Callable[[Transaction], T], *, starting_work: bool = False) -> T:
         return await (await self._hosting.ledger(starting_work=starting_work)).write(apply)

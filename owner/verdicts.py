@@ -1,7 +1,9 @@
 """Accept, reject or cancel a task. Each is an operation for the writer."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
+from ..engine import RemitError
 from ..engine.ledger.transaction import Transaction
 from ..engine.runs.viewer import moment
 from .caller import Caller
@@ -16,6 +18,18 @@ from .views import Accepted, EvidenceBasis, Move, Notice, Rejected, Waiver
 from .workspace import Survey
 
 _BLOCKERS_QUOTED_MAX = 25
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """A task as its judge read it, so that a verdict is not given on other work. What is None is not compared."""
+
+    status: str | None = None
+    generation: int | None = None
+
+    def require(self, task: TaskRow) -> None:
+        if self.status not in (None, task.status) or self.generation not in (None, task.generation):
+            raise RemitError("E_STALE", f"Task {task.id} has had a verdict since it was read.", "Read it again.")
 
 
 def accept(

@@ -167,7 +167,8 @@ def _show_wait(tx: Transaction, draft: Draft, brood: Brood) -> None:
         set_brood(run, brood, behind=child and (shown_reason(child) if child.status == "waiting" else None))
         problem = Problem.parse(child.problem) if child and child.problem else None
         if child and problem:
-            problem = replace(problem, message=f"In run {child.id}: {problem.message}", node=run.node, next=None)
+            where = "" if child.reason == "children" else f"In run {child.id}: "  # A descendant's is named already.
+            problem = replace(problem, message=where + problem.message, node=run.node, next=None)
         due_ms = brood.deadline_ms if brood.live and brood.fault is None else None
         draft.wait("children", problem, due_ms and due_ms - draft.now_ms, for_person=child is not None)
 

@@ -9,6 +9,11 @@ from ...engine.artifacts import canonical, parse
 from .lines import brief, columns, local
 from .terminal import as_json, one_line
 
+# Unicode's default-ignorable letters and marks (fillers and variation selectors), and the blank braille cell.
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+
 
 def effect_detail(effect: Effect) -> list[str]:
     facts = {
@@ -42,4 +47,8 @@ def exact(value: object) -> str:
     value = parse(canonical(parse(as_json(value))))  # As it is stored, whether or not the adapter's types are at hand.
     text = as_json(value)
     text = text if len(text) <= 100 else as_json(value, indent=2)
-    return re.sub(r"[^\n -~]", lambda c: ascii(c[0])[1:-1] if unicodedata.category(c[0])[0] in "CZ" else c[0], text)
+    return re.sub(r"[^\n -~]", lambda c: ascii(c[0])[1:-1] if _is_unseen(c[0]) else c[0], text)
+
+
+def _is_unseen(character: str) -> bool:
+    return unicodedata.category(character)[0] in "CZ" or _BLANK.match(character) is not None

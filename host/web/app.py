@@ -9,7 +9,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...engine import RemitError
@@ -57,12 +56,11 @@ def create_app(host: Host, *, identify: Identify | None = None, sign_in_url: str
         async with contextlib.nullcontext() if host.opened else host:
             yield
 
-    app = FastAPI(
+    app = _App(
         title="remit",
         version=version("remit"),
         openapi_url=None,
         lifespan=lifespan,
-        middleware=[Middleware(_Fortified)],
         exception_handlers=dict.fromkeys((RemitError, RequestValidationError, HTTPException, Exception), _refuse),
         generate_unique_id_function=lambda route: route.name,
     )
@@ -94,6 +92,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
     response = as_response(refusal) if is_for_program else refusal_page(call, refusal)
     response.headers.update((isinstance(error, HTTPException) and error.headers) or {})
     return response
+
+
+class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        # Ordinary middleware sits inside the handler of unexpected errors, and would miss its page.
+        return _Fortified(super().build_middleware_stack())
 
 
 class _Fortified:

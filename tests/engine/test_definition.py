@@ -55,6 +55,11 @@ def test_bad_ids_are_refused(id):
         Workflow("w").node(one, id=id)
 
 
+def test_builtin_without_named_parameters_is_refused():
+    with refused("E_DEFINITION", "named parameters"):
+        Workflow("w").node(max, id="most")
+
+
 def test_limits_hold_at_their_edge():
     wf = Workflow("a" * 128)
     for number in range(256):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+import re
 from typing import Any
 
 import pytest
@@ -219,6 +220,13 @@ async def test_cancel_reaches_every_descendant_before_the_parent_cleans_up(make_
     )
     with refused("E_OWNED", "cancelled"):
         await (await host.run((await children(host, run))[0].id)).upgrade(mapping(waiter(), "inner"))
+
+
+async def test_blocked_descendant_is_named_once(make_host):
+    host = await make_host()
+    run = await host.start(mapping(versions([], 1), "outer"), [[2]])
+    state = await run.settled()
+    assert re.findall("In run (.*?):", state.error.message) == [state.behind]
 
 
 async def test_cancelled_child_fails_its_parent(make_host):

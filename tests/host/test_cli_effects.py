@@ -25,7 +25,7 @@ APP = """
 
     host = Host(workflows=[wf], on_ask=tell, authorize=lambda e: Deny() if e.request.cents > 99 else Ask("over 4"))
 """
-RUN = """remit run app.py --input '{"cents": 5, "to": "a\\u200bnn"}'"""
+RUN = """remit run app.py --input '{"cents": 5, "to": "a\\u200bn\\u3164n\\ufe0e"}'"""
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_run_exits_3_with_the_request_and_the_command_that_approves_it(desk, ban
     listed = desk.type("remit effects --state asking").stdout
     for text in shown, listed:
         assert f"Target    {bank.url}\n" in text
-        assert 'Request   {"cents": 5, "to": "a\\u200bnn"}\n' in text
+        assert 'Request   {"cents": 5, "to": "a\\u200bn\\u3164n\\ufe0e"}\n' in text
         assert "Asks      over 4\n" in text
     command = re.search("^Next: (remit approve (.*))", shown, re.M)
     assert (desk.lines("told"), bank.posts) == ([command[2]], 0)

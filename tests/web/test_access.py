@@ -170,6 +170,8 @@ async def test_mounted_app_uses_the_applications_own_sign_in(tmp_path, is_async)
     host = case.host(tmp_path / "ledger.db", create=True)
 
     def identify(request):
+        if "broken" in request.cookies:
+            raise OSError("The staff directory is down.")
         return User(name, "approver") if (name := request.cookies.get("staff")) else None
 
     async def identify_later(request):
@@ -191,6 +193,10 @@ async def test_mounted_app_uses_the_applications_own_sign_in(tmp_path, is_async)
         async with client(f"{url}/ops") as stranger, client(f"{url}/ops", cookies={"staff": "sam"}) as sam:
             assert (await stranger.get("/runs")).headers["location"] == "/login"
             refusal(await stranger.get("/api/runs"), 401, "E_UNAUTHENTICATED")
+            async with client(f"{url}/ops", cookies={"broken": "1"}) as unlucky:
+                failed = await unlucky.get("/runs")
+            assert (failed.status_code, "staff directory" in failed.text) == (500, False)
+            assert failed.headers["content-security-policy"].startswith("default-src 'none'")
             for path in await case.pages():
                 links = re.findall(
                     r'(?:href|src|action|data-post|data-load|data-go)="([^"#]+)"', (await sam.get(path)).text

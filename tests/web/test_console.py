@@ -1,5 +1,6 @@
 """The console, in a real browser."""
 
+import asyncio
 import contextlib
 import re
 from datetime import timedelta
@@ -141,10 +142,14 @@ async def test_verdict_from_a_page_that_is_out_of_date_is_refused(browser, lone_
         await button(page, "Accept").click()
         await expect(page.get_by_role("alert")).to_contain_text("has had a verdict since")
     seen = {"status": "submitted", "generation": (await lead.detail(id)).generation}
-    answer(await lone_site.operator.post(f"/api/board/tasks/{id}/accept", json=seen))
-    refusal(
-        await lone_site.operator.post(f"/api/board/tasks/{id}/reject", json=seen | {"reason": "no"}), 409, "E_STALE"
+    rivals = await asyncio.gather(
+        *(lone_site.operator.post(f"/api/board/tasks/{id}/reject", json=seen | {"reason": "no"}) for _ in range(4)),
+        *(lone_site.operator.post(f"/api/board/tasks/{id}/accept", json=seen) for _ in range(4)),
     )
+    first, *late = sorted(rivals, key=lambda response: response.status_code)
+    answer(first)
+    for response in late:
+        refusal(response, 409, "E_STALE")
 
 
 async def test_second_click_does_not_approve_what_slides_under_the_pointer(browser, lone_site):

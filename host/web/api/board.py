@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from ....engine import RemitError
 from ....owner import Accepted, Board, BoardPage, Caller, Fact, Move, Rejected, ScopeTotals, TaskDetail
 from ....owner.given import ID_MAX, checked_name
 from ....owner.pages import PAGE_ROWS, PAGE_ROWS_MAX
 from ....owner.records import find_task
+from ....owner.verdicts import Seen
 from ....owner.views import PageView
 from ..routes import router
 from ..site import Call
@@ -52,10 +52,8 @@ def board_in(call: Call, scope: str) -> Board:
     )
 
 
-async def board_of(call: Call, task: int, seen: Verdict | None = None) -> Board:
+async def board_of(call: Call, task: int) -> Board:
     row = await call.read(lambda snapshot: find_task(snapshot, None, task))
-    if seen and (seen.status not in (None, row.status) or seen.generation not in (None, row.generation)):
-        raise RemitError("E_STALE", f"Task {task} has had a verdict since it was read.", "Read it again.")
     return board_in(call, row.scope)
 
 
@@ -90,13 +88,13 @@ async def get_board_task(call: Call, id: TaskId) -> TaskDetail:
 @routes.post("/tasks/{id}/accept")
 async def accept_board_task(call: Call, id: TaskId, body: Acceptance = _ACCEPTANCE) -> Accepted:
     """Close a submitted task as done. `waiver` says why it may lack evidence or a receipt."""
-    return await (await board_of(call, id, body)).accept(id, body.note, body.waiver)
+    return await (await board_of(call, id)).accept(id, body.note, body.waiver, seen=Seen(body.status, body.generation))
 
 
 @routes.post("/tasks/{id}/reject")
 async def reject_board_task(call: Call, id: TaskId, body: Rejection) -> Rejected:
     """Send a submitted task back, or reopen a closed one."""
-    return await (await board_of(call, id, body)).reject(id, body.reason)
+    return await (await board_of(call, id)).reject(id, body.reason, seen=Seen(body.status, body.generation))
 
 
 @routes.post("/tasks/{id}/cancel")
