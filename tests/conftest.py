@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import signal
 import uuid
 
 import pytest
@@ -16,6 +17,10 @@ SERVER = "REMIT_TEST_POSTGRESQL"
 
 
 def pytest_configure(config):
+    # Under `nohup` or `&` these are ignored, which the tests' processes would inherit. They do not inherit a handler.
+    for number, handler in (signal.SIGHUP, lambda *_: None), (signal.SIGINT, signal.default_int_handler):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, handler)
     # Parallel workers inherit the variable, and so share one server.
     if SERVER not in os.environ:
         stack = contextlib.ExitStack()
