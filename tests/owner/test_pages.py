@@ -39,6 +39,18 @@ async def test_default_page_has_the_newest_unclosed_tasks_with_their_latest_fact
     assert (page.totals.open_tasks, page.totals.facts.total) == (29, 3)
 
 
+async def test_rows_and_totals_are_of_one_moment_while_tasks_are_opened(team):
+    async def write():
+        for _ in range(30):
+            await team.ann.open("t")
+
+    writing = asyncio.create_task(write())
+    while not writing.done():
+        page = await team.lead.page(limit=100)
+        assert page.totals.open_tasks == len(page.tasks)
+    await writing
+
+
 async def test_bad_queries_and_tokens_of_other_lists_are_refused(team):
     first, closed, _ = await open_many(team.lead, 3)
     await team.lead.cancel(closed)

@@ -71,7 +71,7 @@ async def test_only_the_claimant_runs_exactly_the_fixed_command(team):
     for command in "echo a", "echo  a ", None:
         with refused("E_VERIFICATION_COMMAND"):
             await team.ann.verify(id, command)
-    for timeout in 0, 120.1, "5", float("nan"):
+    for timeout in 0, 0.0009, 120.1, "5", float("nan"):
         with refused("E_INPUT"):
             await team.ann.verify(id, "echo  a", timeout)
     with refused("E_VERIFICATION_POLICY"):
@@ -106,12 +106,13 @@ async def test_receipt_holds_what_ran_and_is_enough_to_accept(team, monkeypatch)
     command = 'cat code.txt; printf "[$API_KEY]\\0" >&2'
     id = (await team.lead.open("t", verification=Verification(command, ["code.txt"]))).id
     await team.ann.claim(id)
-    given = await team.ann.verify(id, command)
+    given = await team.ann.verify(id, command, timeout=120)
     assert (given.passed, given.stdout_tail, given.stderr_tail) == (True, "one", "[]\0")
     (receipt,) = (await team.lead.detail(id)).receipts
     assert (receipt.by, receipt.generation, receipt.command, receipt.cwd) == ("ann", 1, command, str(team.workspace))
     assert receipt.started_at <= receipt.ended_at
     assert receipt.stdout.sha256 == receipt.files[0].sha256 == hashlib.sha256(b"one").hexdigest()
+    assert (receipt.stderr.sha256, receipt.stderr.bytes) == (hashlib.sha256(b"[]\0").hexdigest(), 3)
     assert (receipt.stdout.bytes, await team.host.artifact(receipt.stdout.ref)) == (3, "one")
     await team.ann.submit(id)
     accepted = await team.lead.accept(id)
@@ -134,7 +135,11 @@ async def test_only_exit_zero_with_whole_output_and_untouched_files_passes(team)
         assert receipt.stdout.bytes + receipt.stderr.bytes <= 2 * 2**20
         with refused("E_VERIFICATION_RECEIPT", outcome):
             await team.lead.accept(id)
-    assert (await team.ann.verify(await claimed(team, "sleep 60"), "sleep 60", timeout=0.001)).outcome == "timeout"
+    id = await claimed(team, "sleep 60")
+    assert (await team.ann.verify(id, "sleep 60", timeout=0.001)).outcome == "timeout"
+    await team.ann.submit(id)
+    with refused("E_VERIFICATION_RECEIPT", "timeout"):
+        await team.lead.accept(id)
 
 
 async def test_only_the_latest_receipt_of_this_generation_counts_and_no_fact_stands_in(team):
@@ -193,6 +198,34 @@ async def test_accept_reads_the_logs_and_the_receipt_again(team, ledger):
             await team.lead.accept(id)
 
 
+async def test_receipt_that_lacks_a_field_cannot_be_stored_as_passed(team, ledger):
+    await verified(team)
+    for column in "stdout", "stderr", "exit_code", "ended_ms":
+        with pytest.raises(Exception, match=r"passed_is_whole|ended_unless_pending"):
+            sql(ledger, f"UPDATE remit_receipts SET {column} = NULL")
+
+
+async def test_ledger_in_a_linked_folder_is_fine(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "alias").symlink_to(tmp_path / "real")
+    (tmp_path / "code.txt").touch()
+    async with Host(tmp_path / "alias" / "ledger.db", create=True, worker=False, authorize=lambda _: Allow()) as host:
+        lead, ann = host.board(Caller("s", "boss", lead=True, workspace=tmp_path)), host.board(Caller("s", "ann"))
+        id = (await lead.open("t", verification=Verification("echo fine", ["code.txt"]))).id
+        await ann.claim(id)
+        await ann.verify(id, "echo fine")
+        await ann.submit(id)
+        assert (await lead.accept(id)).execution_verified
+
+
+async def test_command_does_not_start_unless_its_pending_receipt_is_stored(team, ledger):
+    id = await claimed(team, "touch ran")
+    sql(ledger, "ALTER TABLE remit_receipts RENAME COLUMN started_ms TO away")
+    with pytest.raises(Exception, match="started_ms"):
+        await team.ann.verify(id, "touch ran")
+    assert not (team.workspace / "ran").exists()
+
+
 async def test_linked_workspace_and_links_within_it_are_fine(team, tmp_path):
     (tmp_path / "alias").symlink_to(team.workspace)
     (team.workspace / "link").symlink_to("code.txt")
@@ -228,6 +261,8 @@ async def test_receipt_is_pending_while_the_command_runs_and_a_cancel_ends_it(te
 
     await until(aborted)
     assert is_gone(process)
+    with refused("E_VERIFICATION_RECEIPT", "aborted"):
+        await team.lead.accept(id)
 
 
 async def test_second_verification_aborts_the_first_however_it_exits(team):

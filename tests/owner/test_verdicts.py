@@ -244,7 +244,10 @@ async def test_accepting_needs_evidence_and_the_boards_own_records_are_none(team
 async def test_waiver_is_on_record_and_the_task_stays_marked_for_review(team):
     id = (await team.ann.open("t")).id
     await team.ann.submit(id)
+    with refused("E_CROSS_RUN"):
+        await team.stranger.accept(id, waiver="a phone call")
     accepted = await team.lead.accept(id, waiver="a phone call")
+    assert accepted.waiver.at == (await team.ann.detail(id)).facts[0].at
     assert (accepted.waiver.reason, accepted.waiver.by) == ("a phone call", "boss")
     assert [each.code for each in accepted.warnings] == ["W_WAIVED"]
     task = await team.ann.detail(id)
@@ -321,3 +324,22 @@ async def test_refusal_does_not_fail_its_neighbours_in_a_commit(team):
 async def test_id_too_long_to_print_is_bad_input(team):
     with refused("E_INPUT"):
         await team.ann.claim(10**5000)
+
+
+async def test_notes_and_verdicts_are_plausible_decisions_with_no_path(team):
+    id = (await team.ann.open("t")).id
+    await team.ann.submit(id, "done")
+    await team.lead.reject(id, "show me")
+    await team.lead.cancel(id)
+    facts = (await team.lead.detail(id)).facts
+    assert [(each.kind, each.confidence, each.evidence_path) for each in facts] == [("decision", "PLAUSIBLE", None)] * 3
+
+
+async def test_artifact_needs_no_path_to_be_evidence_and_a_blocker_needs_one(team):
+    id = (await team.ann.open("t")).id
+    artifact = await team.ann.fact(id, "artifact", "made it")
+    bare, pointed = [await team.ann.fact(id, "blocker", "stuck", path) for path in (None, "log.txt")]
+    for blocker in bare, pointed:
+        await team.ann.fact(id, "decision", "mended", resolves=blocker.id)
+    await team.ann.submit(id)
+    assert (await team.lead.accept(id)).evidence_basis.fact_ids == [artifact.id, pointed.id]

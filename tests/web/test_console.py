@@ -276,6 +276,10 @@ async def test_timeline_is_numbered_and_tells_its_times_apart(browser, lone_site
         await expect(page.locator(".about").first).to_have_text(
             re.compile(r"Total time\s*1 h 3\d min\s+Working time\s*[\d.]+ m?s")
         )
+        await expect(rows.nth(1).locator(".gist")).to_have_text("A large output")
+        number, what, time = await page.evaluate("""() => [".number", ".what", ".time"].map(
+            (part) => document.querySelector(`.timeline ${part}`).getBoundingClientRect().x)""")
+        assert number < what < time
         assert "xxx" not in await page.content()
         for words in "Write it", "A large value", "20,000 characters":
             await page.locator("summary", has_text=words).click()
