@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCE := engine delivery owner workflows host
 export FILE
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench lost-receipt
 
 demo: .venv/.core
 	@$(BIN)/python acceptance/demo.py "$$FILE"
@@ -20,6 +20,9 @@ lint: .venv/.lint
 
 bench: .venv/.test .venv-peers/.peers
 	$(BIN)/python acceptance/bench/run.py --peers .venv-peers/bin/python $(ARGS)
+
+lost-receipt: .venv/.core .venv-peers/.peers
+	$(BIN)/python acceptance/lost_receipt/run.py --peers .venv-peers/bin/python $(ARGS)
 
 .venv/pyvenv.cfg .venv-peers/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("remit needs Python 3.11 or later: make PYTHON=python3.11")'
