@@ -66,7 +66,8 @@ class _Giver:
 
     async def give(self, command: Command, key: str) -> Given:
         if isinstance(command, StartRun):
-            start = Start.of(self._workflow(command.workflow), _as_json(command.input), key, lane=command.lane)
+            workflow, input = self._workflow(command.workflow), _as_json(command.input)
+            start = Start.of(workflow, input, command.key or key, lane=command.lane)
             return Given(run=(await self.ledger.write(partial(start.apply, self._held)))[0].id)
         audit: Audit = {"by": command.by, "command_id": key}
         match command:

@@ -23,6 +23,8 @@ class StartRun(_Command):
     workflow: str
     input: Any = None
     lane: str | None = None
+    key: str | None = None
+    """To find it by. By default, one that derives from the effect's."""
 
 
 class CancelRun(_Audited):

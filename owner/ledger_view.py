@@ -60,6 +60,10 @@ class LedgerView:
         """With its whole request and receipt, as JSON."""
         return await self._read(lambda snapshot: store.views(snapshot, [store.find(snapshot, id)])[0])
 
+    async def effects(self, run: str) -> list[Effect]:
+        """Those of one run, without its children's."""
+        return await self._read(lambda at: store.views(at, store.of_run(at, find_run(at, run, None, None).number)))
+
 
 @cache
 def _unclosed(of_one: bool) -> Statement:

@@ -23,6 +23,8 @@ class Room(Channel):
         self.sends += 1
         if self.fate == "down":
             raise Transient("the room is down")
+        if self.fate == "away":  # No real timer then fires under a test.
+            raise Transient("the room is away", 3000)
         if not isinstance(self.fate, str):
             raise self.fate
         self.posts.append((key, notice))

@@ -83,6 +83,7 @@ class FakeSlack(Platform):
             {"ts": given["ts"]},
             *(p for p in self.posts if (p["channel"], p["thread_ts"]) == (given["channel"], given["ts"])),
         ]
+        thread[1:] = [each for each in thread[1:] if float(each["ts"]) > float(given.get("oldest", 0))]
         if given.get("include_all_metadata") not in ("1", "true"):
             thread = [{"ts": each["ts"]} for each in thread]
         end = int(given.get("cursor") or 0) + self.PAGE

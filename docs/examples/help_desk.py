@@ -48,7 +48,7 @@ def script(brief: dict) -> list:
     for euros, order in re.findall(r"Refund (\d+) for (\w+)", brief["message"]):
         claim = {"order": order, "cents": 100 * int(euros)}
         items.append({"intent": "task", "title": f"Refund {order}", "stages": ["refund"], "requirement": claim})
-    return [Submit({"items": items})]
+    return [Submit({"items": items}), Submit({"items": [{"intent": "decline"}]})]  # If the first is sent back.
 
 
 chat = ConsoleChat(

@@ -11,7 +11,7 @@ from ...engine import RemitError, Run, RunState
 from ...engine.runs.state import View
 from ...workflows.intake.channel import Channel, Grant
 from ...workflows.intake.messages import MESSAGE, Button, Notice, lanes_of
-from ...workflows.intake.situation import output_of
+from ...workflows.intake.thread import output_of
 from .intake import as_message
 
 if TYPE_CHECKING:

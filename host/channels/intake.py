@@ -23,6 +23,7 @@ from ...workflows.intake.channel import Channel, definition_of
 from ...workflows.intake.handling import message_workflow
 from ...workflows.intake.messages import MESSAGE, Message, Notice, Received, key_of
 from ...workflows.intake.news import news
+from ...workflows.intake.read_back import read_back_workflow
 from ...workflows.intake.rights import Access
 from ...workflows.intake.telling import notice_workflow
 
@@ -33,7 +34,8 @@ class Intake:
     def __init__(self, channels: Iterable[Channel]) -> None:
         self.access = access = Access(channels)
         self._handling = message_workflow(access)
-        self.own: list[Workflow[Any, Any]] = [self._handling, answer_workflow(access), news, notice_workflow(access)]
+        self.own: list[Workflow[Any, Any]] = [self._handling, answer_workflow(access), news]
+        self.own += notice_workflow(access), read_back_workflow(access)
         self.granted = [definition_of(stage) for grant in access.grants for stage in grant.stages]
 
     def guarding(self, authorize: Authorizer) -> Authorizer:
@@ -57,26 +59,23 @@ class Intake:
 
     def store(self, held: Definitions, message: Received, tx: Transaction) -> RunRow:
         """An edit replaces the input of a run that has not acted. After that, it is a run of its own."""
-        key, acted = key_of(message.channel, message.group, message.id), False
+        key, acted = key_of(message.channel, message.group, message.id), list[str]()
         tx.exclude_others()  # As its lane will. Two deliveries of one message then go one at a time.
-        last: RunRow | None = None
+        last, nodes = None, set[str]()
         for own in chain([key], (f"{key}.{edits}" for edits in range(1, EDITS_MAX + 1))):
             if (found := by_keys(tx, MESSAGE, [own]).get(own)) is None:
                 break
-            last, acted = found, acted or isinstance(found, Pruned) or bool(store.of_run(tx, found.number))
+            # It is locked first, or another host could give its commands between this look and the edit.
+            last = found if isinstance(found, Pruned) else tx.run(found.number)
+            nodes = {"given"} if isinstance(last, Pruned) else {each.node for each in store.of_run(tx, last.number)}
+            acted += [last.id] if "given" in nodes else []
         else:
             raise bad_input(f"The message has been edited {EDITS_MAX} times.", "Write a new one.")
         if isinstance(last, Pruned) or (last and not _is_newer(message, _stored(tx, last))):
             return last
-        start = Start.of(
-            self._handling, message.model_copy(update={"repeats": acted}), own, lane=message.origin.lanes[0]
-        )
-        if (
-            last
-            and (run := tx.run(last.number)).ended_ms is None
-            and not (run.ending or run.cancel or store.of_run(tx, run.number))
-        ):
-            commands.change_input(draft := held.current(tx, run.number), message.origin.by, start.input)
+        start = Start.of(self._handling, message.model_copy(update={"acted": acted}), own, lane=message.origin.lanes[0])
+        if last and not (last.ended_ms or last.ending or last.cancel or nodes):
+            commands.change_input(draft := held.current(tx, last.number), message.origin.by, start.input)
             held.save(tx, draft)
             return draft.run
         return start.apply(held, tx)[0]

@@ -1,6 +1,7 @@
 """Slack, through its Events API and its Web API."""
 
 import html
+import re
 import socket
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -55,7 +56,11 @@ class Slack(Channel):
         self._reader: Any = WebClient(user_token or token, base_url, timeout=_SECONDS, retry_handlers=[])
 
     def accept(self, headers: Mapping[str, str], body: bytes) -> Delivered:
-        if not self._verifier.is_valid_request(body, headers):
+        try:
+            is_signed = self._verifier.is_valid_request(body, headers)
+        except (ValueError, TypeError, OverflowError):  # The SDK takes the headers and the body to be well formed.
+            is_signed = False
+        if not is_signed:
             raise unsigned()
         return slack_events.read(body)
 
@@ -77,6 +82,9 @@ class Slack(Channel):
 
     def find(self, notice: Notice, key: str) -> str | None:
         cursor, thread = None, {"channel": notice.to.group, "ts": notice.to.thread, "include_all_metadata": True}
+        # It is later than the message or the press of a button that it follows, whose id ends in its time.
+        if written := re.search(r"[0-9]+\.[0-9]+$", notice.to.message):
+            thread["oldest"] = written[0]
         while True:
             page = self._call(self._reader.conversations_replies, **thread, limit=200, cursor=cursor)
             for message in page["messages"]:

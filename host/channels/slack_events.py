@@ -1,25 +1,36 @@
 """Read what Slack posts to an app, once its signature has been checked."""
 
+import re
 from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qs
 
+from ...engine.errors import bad_input
 from ...workflows.intake.channel import Delivered
 from ...workflows.intake.messages import TEXT_CHARS_MAX, Message
 from ..json_text import parse_json
 from .intake import as_message
 
 _WRITTEN = None, "file_share", "thread_broadcast"
+_HINT = "Send what Slack sends."
 
 
 def read(body: bytes) -> Delivered:
     """An event that comes twice, as a retry or as both `message` and `app_mention`, gives the same message."""
     text = parse_qs(body.decode()).get("payload", [""])[0] if body.startswith(b"payload=") else body
-    match parse_json("The body", text, "Send what Slack sends."):
+    try:
+        return _of_body(parse_json("The body", text, _HINT))
+    except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError) as error:
+        raise bad_input(f"The body is no event of Slack's: {error!r:.200}.", _HINT) from None
+
+
+def _of_body(body: Any) -> Delivered:
+    match body:
         case {"type": "url_verification", "challenge": challenge}:
             return Delivered(answer={"challenge": challenge})
         case {"type": "event_callback", "event": {"type": "message" | "app_mention", "channel": group} as event}:
-            return Delivered(_of_event(group, event))
+            bots = [each["user_id"] for each in body.get("authorizations", ()) if each.get("is_bot")]
+            return Delivered(_of_event(group, event, bots))
         case {
             "type": "block_actions",
             "user": {"id": user},
@@ -34,19 +45,23 @@ def read(body: bytes) -> Delivered:
             return Delivered()
 
 
-def _of_event(group: str, event: dict[str, Any]) -> list[Message]:
+def _of_event(group: str, event: dict[str, Any], bots: list[str]) -> list[Message]:
     message, edited_at = event, event.get("edited", {}).get("ts", 0)
     if (subtype := event.get("subtype")) == "message_changed":
         # Unfurling a link changes a message too, and then it has no new `edited`.
         edited_at = (message := event["message"]).get("edited", {}).get("ts", 0)
-    elif subtype == "message_deleted":
+    # A message that has replies is not deleted, but changed into a tombstone.
+    if subtype == "message_deleted" or message.get("subtype") == "tombstone":
         message, edited_at = event.get("previous_message", {}) | {"text": "", "files": []}, event["ts"]
     # No bot is heard, so that two of them cannot keep each other talking.
     if message.get("subtype") not in _WRITTEN or "bot_id" in message or "user" not in message:
         return []
-    text = message.get("text", "").replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    text = message.get("text", "")
+    for bot in bots:  # With `app_mention` alone, even a command has to begin so.
+        text = text.removeprefix(f"<@{bot}> ")
+    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     files = [
-        {"name": " ".join(each.get("name", "file").split())[:200] or "file", "source": each["id"]}
+        {"name": re.sub(r"[\x00-\x20]+", " ", each.get("name") or "file")[:200], "source": each["id"]}
         for each in message.get("files", ())
     ]
     given = {

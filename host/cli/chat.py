@@ -59,7 +59,8 @@ def say(
             if not line.sender and line.run_id not in before
         ]
         state = await run.state(brief=True)
-        shown = [line.text for line in replies] or [f"There is no reply yet. See: remit show {run.id}"]
+        silence = "There is no reply" if state.ended_at else "There is no reply yet"
+        shown = [line.text for line in replies] or [f"{silence}. See: remit show {run.id}"]
         Terminal.current.answer({"ok": True, "run_id": run.id, "replies": replies}, *shown)
         return foreground.status([state])
 

@@ -154,10 +154,9 @@ class Dossier:
     """How many runs each stage's name has had. With `seed` it gives the next one's id, the same after a restore."""
 
     notify: Notify | None = None
-    rest: str = ""
+    rests_for: str = ""
     """What it last came to rest for, if it still does."""
     rests: int = 0
-    rested_ms: int = 0
     amended_at: int = 0
 
     paused: bool = False

@@ -102,8 +102,8 @@ class TaskState(_Task):
     key: str | None
     owner: str
     reason: str | None
-    since: datetime | None
-    """When it came to wait for that, or was closed."""
+    rest: str | None
+    """Names this one wait, or its closing. It is the key of the run that `notify` starts for it."""
     behind: str | None
     """The run that a person must move first."""
     notify: Notify | None

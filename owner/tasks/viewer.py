@@ -51,7 +51,7 @@ class TaskViewer:
             key=row.key,
             owner=dossier.owner,
             reason=row.reason or ("blocker" if accepted and self._board.objections else None),
-            since=moment(dossier.rested_ms) if dossier.rest else None,
+            rest=f"{dossier.seed}:{dossier.rests}" if dossier.rests_for else None,
             behind=holding_up(self._snapshot, self._runs[row.behind]).id if row.behind and row.reason else None,
             notify=dossier.notify,
             next=command,

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import time
 from datetime import timedelta
 from types import SimpleNamespace
@@ -16,7 +17,7 @@ from remit.host import Host
 from remit.host.channels import ConsoleChat, Grant, Slack, Webhook
 from served import answer, refusal, serve
 from stages import paying_stage
-from support import refused, until, waiting_for
+from support import refused, until
 
 LOUD = "<!channel> @channel <@U1> <http://x.test|bank> *&amp;*"
 
@@ -59,7 +60,9 @@ async def slack(tmp_path):
                     | ({} if "subtype" in event else {"user": "U1", "ts": "100.000001"})
                     | event
                 )
-                body = json.dumps({"type": "event_callback", "event": event})
+                body = json.dumps(
+                    {"type": "event_callback", "event": event, "authorizations": [{"user_id": "UBOT", "is_bot": True}]}
+                )
                 return answer(await site.stranger.post("/channels/slack", **platform.signed(body)))["runs"]
 
             site.platform, site.deliver = platform, deliver
@@ -113,6 +116,53 @@ async def test_slack_request_that_is_forged_or_replayed_late_is_refused(slack):
     refusal(await slack.stranger.post("/channels/slack", content=" " * (2 * 2**20 + 1)), 413, "E_TOO_LARGE")
 
 
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-Slack-Request-Timestamp": "soon"},
+        {"X-Slack-Signature": b"v0=\xe9"},
+        {"X-Slack-Request-Timestamp": "9" * 400},
+        {},
+    ],
+)
+async def test_slack_request_that_cannot_be_checked_is_unsigned(slack, headers):
+    given = {"content": "{}" if headers else b"\xff", "headers": slack.platform.signed("{}")["headers"] | headers}
+    refusal(await slack.stranger.post("/channels/slack", **given), 401, "E_UNAUTHENTICATED")
+
+
+async def test_slack_event_of_an_odd_shape_is_refused_or_passed_over(slack):
+    written = {"type": "message", "channel": "C1", "user": "U1", "ts": "1.0", "text": "a\0b"}
+    odd = [{"ts": None}, {"text": 5}, {"edited": {"ts": "x"}}, {"files": [{}]}, {"subtype": "message_changed"}]
+    bodies = [{"type": "event_callback", "event": written | each} for each in odd]
+    bodies += [{"type": "block_actions", "user": {"id": "U"}, "channel": {"id": "C"}, "message": {}, "actions": [{}]}]
+    for body in bodies:
+        refusal(await slack.stranger.post("/channels/slack", **slack.platform.signed(json.dumps(body))), 422, "E_INPUT")
+    (run,) = await slack.deliver(**written | {"files": [{"id": "F1", "name": "a\0\x1bb"}, {"id": "F2", "name": None}]})
+    state = await (await slack.host.run(run)).settled()
+    assert (state.status, [each["name"] for each in state.input["attachments"]]) == ("succeeded", ["a b", "file"])
+
+
+async def test_slack_head_of_a_thread_is_deleted_by_a_tombstone(slack):
+    await slack.deliver(text="hello")
+    written = {"user": "U1", "ts": "100.000001", "thread_ts": "100.000001", "text": "hello"}
+    stone = written | {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted."}
+    (run,) = await slack.deliver(subtype="message_changed", ts="104.0", message=stone, previous_message=written)
+    assert await (await slack.host.run(run)).result() == "It is empty, or has been deleted."
+
+
+async def test_slack_command_may_begin_by_naming_the_bot_and_nobody_else(slack):
+    for number, (named, heard) in enumerate([("UBOT", "!approve"), ("U7", "<@U7> !approve")]):
+        (run,) = await slack.deliver(type="app_mention", text=f"<@{named}> !approve", ts=f"10{number}.0")
+        assert (await (await slack.host.run(run)).state()).input["text"] == heard
+
+
+async def test_slack_thread_is_read_back_only_from_the_message_on(slack):
+    slack.platform.posts += [{"channel": "C1", "thread_ts": "1.0", "ts": f"{n}.0"} for n in range(2, 12)]
+    await slack.deliver(text=wanting(question()), thread_ts="1.0")
+    await until(lambda: slack.host.runs(workflow="chat-notice", status="succeeded"))
+    assert slack.platform.calls == ["/api/chat.postMessage", "/api/conversations.replies"]
+
+
 async def test_slack_post_is_never_doubled_whatever_becomes_of_its_answer(slack):
     slack.platform.script = ["hang up", "fatal", "gateway", "limit"]
     for number in range(4):
@@ -132,9 +182,11 @@ async def test_slack_post_is_never_doubled_whatever_becomes_of_its_answer(slack)
 
 
 async def test_slack_that_cannot_be_reached_is_tried_again(tmp_path):
-    with FakeSlack() as gone:
-        channel = Slack(token="t", signing_secret="s", base_url=f"{gone.url}/api/", access=[Grant("*", "*")])
-    async with served(tmp_path, channel) as site:
+    async with contextlib.AsyncExitStack() as stack:
+        (deaf := stack.enter_context(socket.socket())).bind(("127.0.0.1", 0))  # Held, so no other server takes it.
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/api/"
+        channel = Slack(token="t", signing_secret="s", base_url=url, access=[Grant("*", "*")])
+        site = await stack.enter_async_context(served(tmp_path, channel))
         await site.host.receive(
             "slack", {"id": "1", "group": "C", "thread": "1", "sender": "U", "text": wanting(question())}
         )
@@ -150,7 +202,7 @@ async def test_slack_button_approves_for_the_named_approver_alone(slack):
         True,
     )
     for user, state in ("U1", "asking"), ("U9", "applied"):
-        action = asked["blocks"][-1]["elements"][0] | {"action_ts": "300.1"}
+        action = asked["blocks"][-1]["elements"][0] | {"action_ts": "150.1"}
         payload = {
             "type": "block_actions",
             "user": {"id": user},
@@ -198,7 +250,7 @@ async def test_webhook_is_signed_both_ways_and_read_back_from_its_group(tmp_path
             first, replayed = [
                 answer(await site.stranger.post("/channels/webhook", **platform.signed(message))) for _ in "12"
             ]
-            await site.idle()
+            await until(lambda: site.host.runs(workflow="chat-notice", status="succeeded"))
             (post,) = platform.posts
             assert (first, post["text"], post["thread"], post["reply_to"]) == (replayed, f"Answer to {LOUD}", "t", "1")
             assert (
@@ -209,7 +261,8 @@ async def test_webhook_is_signed_both_ways_and_read_back_from_its_group(tmp_path
             )
             answer(await site.stranger.post("/channels/webhook", **platform.signed(message | {"id": "2"})))
             await until(lambda: len(platform.posts) == 2)
-            await waiting_for(await site.host.run((await site.host.runs(workflow="chat-notice"))[0].id), "outcome")
+            (looking,) = await until(lambda: site.host.runs(workflow="chat-read-back", reason="retry"))
+            assert "no `id` of a message in that `group`" in looking.error.message
     with refused("E_DEFINITION", "24 bytes"):
         Webhook("http://127.0.0.1:1", secret="short")
 

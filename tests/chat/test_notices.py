@@ -49,11 +49,11 @@ async def test_m7_reply_cites_its_message_and_its_receipt_is_what_was_read_back(
 
 async def test_m7_rights_and_policy_at_the_moment_of_sending_decide(open_room, clock):
     chat = await open_room(Grant("*", "*", tools=[orders]))
-    chat.room.fate = "down"
+    chat.room.fate = "away"
     await chat.do(wanting(question("orders¦secret")))
     await waiting_for(run := await notice_run(chat.host), "retry")
     chat.room.access, chat.room.fate = [Grant("*", "*", tell=["answer"])], "post"
-    await clock.advance(timedelta(minutes=1))
+    await clock.advance(timedelta(hours=1))
     assert (await run.settled()).error.code == "E_DENIED"
     await chat.do(wanting({"intent": "decline"}, question("plain")))
     await chat.idle()
@@ -116,7 +116,7 @@ async def test_m11_m12_echo_that_comes_before_the_read_back_is_sealed_only_by_it
     chat = await open_room(Grant("*", "*"))
     chat.room.blind = True
     await chat.do(wanting(question()))
-    await waiting_for(notice := await notice_run(chat.host), "outcome")
+    (looking,) = await until(lambda: chat.host.runs(workflow="chat-read-back", reason="retry"))
     chat.model.held.add("reworded")
     echo = await chat.say("reworded", id="post-0")
     after = await chat.say("next")
@@ -124,7 +124,7 @@ async def test_m11_m12_echo_that_comes_before_the_read_back_is_sealed_only_by_it
     assert (await echo.state()).ended_at is None, "an acknowledged send seals nothing"
     chat.room.blind = False
     await clock.advance(timedelta(seconds=30))
-    await notice.result()
+    await (await chat.host.run(looking.id)).result()
     assert (await echo.settled()).status == "cancelled"
     await after.result()
     (judge,) = await chat.host.runs(parent=echo)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ...engine import Agent, Context, Workflow
+from ...engine import Agent, Workflow
 from ...owner import Command, Commands
 from .messages import NOTICE_CHARS_MAX, Data, Notice, Origin
 from .rights import Access
@@ -12,6 +12,7 @@ from .situation import Said
 from .telling import telling
 
 ANSWER = "chat-answer"
+ANSWERING_SECONDS = 300
 
 _INSTRUCTIONS = """
     Answer the question in `objective` for the person who asked it, in their language, briefly and in plain text.
@@ -34,23 +35,23 @@ class Question(Data):
 
 
 def answer_workflow(access: Access) -> Workflow[Question, Any]:
+    looking = Workflow("chat-look-up", input=Question, output=str, description="Works out an answer with tools.")
+
+    @looking.agent(Agent(_INSTRUCTIONS, Words, [access.tools]), title="Work out the answer")
+    def words(requirement: Question) -> Question:
+        return requirement
+
     wf = Workflow(ANSWER, input=Question, description="Answers one question from a chat.")
 
-    @wf.agent(Agent(_INSTRUCTIONS, Words, [access.tools]), title="Work out the answer")
+    # As a child with a deadline, an agent that breaks or uses up its budget leaves nobody waiting.
+    @wf.child(looking, title="Work out the answer", optional=True, timeout=ANSWERING_SECONDS)
     def answer(requirement: Question) -> Question:
         return requirement
 
     @wf.effect(Commands(), title="Hand it to the thread")
-    def handed(requirement: Question, answer: str) -> list[Command]:
-        tools = sorted({*requirement.tools, *access.of(requirement.asker).tools})
-        return [telling(Notice(to=requirement.asker, kind="answer", text=answer, tools=tools))]
-
-    @wf.effect(Commands(), title="Say that there is none", on="failure", when=_has_failed)
-    def excused(requirement: Question) -> list[Command]:
-        return [telling(Notice(to=requirement.asker, kind="answer", text="I could not answer that."))]
+    def handed(requirement: Question, answer: str | None) -> list[Command]:
+        tools = sorted({*requirement.tools, *access.of(requirement.asker).tools}) if answer else []
+        text = answer or "I could not answer that."
+        return [telling(Notice(to=requirement.asker, kind="answer", text=text, tools=tools))]
 
     return wf
-
-
-def _has_failed(ctx: Context) -> bool:
-    return ctx.failure is not None and ctx.failure.code != "E_CANCELLED"

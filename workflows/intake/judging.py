@@ -100,14 +100,16 @@ def judge_workflow(access: Access) -> Workflow[Situation, Judgement]:
     workflows = {str(stage.workflow): definition_of(stage) for grant in access.grants for stage in grant.stages}
 
     def check(output: Judgement, brief: Situation) -> None:
-        goals = [each.requirement for each in brief.work if each.is_senders and each.requirement is not None]
+        goals: list[tuple[str, Any]] = []
         for item in output.items:
             if isinstance(item, Open):
                 _check_opening(item, brief, goals)
                 _check_fit(workflows[item.stages[0]], item.requirement)
-                goals.append(item.requirement)
+                goals.append((item.stages[0], item.requirement))
             elif isinstance(item, Amend | Reply | Confirm):
-                _check_applies(item, work_named(item.work, brief))
+                _check_applies(item, work := work_named(item.work, brief))
+                if isinstance(item, Amend) and work.stages and work.stages[0] in workflows:
+                    _check_fit(workflows[work.stages[0]], item.requirement)
             elif isinstance(item, Cancel | Which):
                 [work_named(id, brief) for id in item.candidates]
             if strays := [id for id in materials_of(item) if id not in brief.attachments]:
@@ -128,6 +130,14 @@ def work_named(id: str, situation: Situation) -> Work:
     raise Correctable(f"There is no work {id!r:.80}. There is {[work.id for work in situation.work]}.")
 
 
+def under_way(item: Open, situation: Situation) -> Work | None:
+    """The sender's task that has this very goal."""
+    own = (each for each in situation.work if each.is_senders and not each.requirement_is_too_long)
+    return next(
+        (each for each in own if (*each.stages[:1], each.requirement) == (item.stages[0], item.requirement)), None
+    )
+
+
 def materials_of(item: Item) -> list[str]:
     if isinstance(item, Open | Amend):
         return [each for each in _texts(item.requirement) if each.startswith("attachment:")]
@@ -139,10 +149,11 @@ def _texts(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else [text for each in members for text in _texts(each)]
 
 
-def _check_opening(item: Open, brief: Situation, goals: list[Any]) -> None:
+def _check_opening(item: Open, brief: Situation, goals: list[tuple[str, Any]]) -> None:
     if strays := [id for id in item.stages if all(id != each.id for each in brief.workflows)]:
         raise Correctable(f"This sender may not use {strays[0]!r:.80}. Use only `workflows`, or decline.")
-    if item.requirement in goals or any(each.is_senders and each.title == item.title for each in brief.work):
+    is_named_alike = any(each.is_senders and each.title == item.title for each in brief.work)
+    if (item.stages[0], item.requirement) in goals or (is_named_alike and not under_way(item, brief)):
         raise Correctable("That goal has a task already. Amend it, or leave it.")
     if brief.edits_a_message_that_was_acted_on:
         raise Correctable("An edit of a message that was acted on opens no task. Amend its task, or decline.")
@@ -159,6 +170,8 @@ def _check_fit(first: Workflow[Any, Any], requirement: Any) -> None:
 def _check_applies(item: Amend | Reply | Confirm, work: Work) -> None:
     if not work.id.startswith("task"):
         raise Correctable(f"{work.id} is no task.")
+    if isinstance(item, Amend) and work.requirement_is_too_long:
+        raise Correctable(f"The requirement of {work.id} is too long to show, so you cannot replace it. Decline.")
     if isinstance(item, Reply) and work.question is None:
         raise Correctable(f"{work.id} has no open question.")
     if isinstance(item, Confirm) and work.awaits_confirmation_of is None:

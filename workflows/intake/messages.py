@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MESSAGE, NOTICE = "chat-message", "chat-notice"
+MESSAGE, NOTICE, READ_BACK = "chat-message", "chat-notice", "chat-read-back"
 TEXT_CHARS_MAX = 40_000
 NOTICE_CHARS_MAX = 3500
 ATTACHMENT_CHARS_MAX = 1_000_000
@@ -67,8 +66,8 @@ class Origin(Data):
 
 class Received(Message):
     channel: str
-    repeats: bool = False
-    """It is an edit of a message that has already been acted on."""
+    acted: list[str] = []
+    """The runs that have given commands for its earlier versions."""
 
     @property
     def origin(self) -> Origin:
@@ -93,14 +92,16 @@ class Notice(Data):
     buttons: list[Button] = []
     tools: list[str] = []
     """Those that its words may rest on. It is sent only while its reader may use them all."""
+    workflows: list[str] = []
+    """Likewise."""
     task: int | None = None
-    since: datetime | None = None
+    rest: str | None = None
     """Of a task's news: it is dropped if the task has moved on."""
 
 
 class Delivery(Data):
-    id: str
-    """The message that was read back from the thread."""
+    id: str | None
+    """The message that was read back from the thread. None if the platform has taken it, and does not show it yet."""
 
 
 def key_of(channel: str, group: str, id: str) -> str:

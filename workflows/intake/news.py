@@ -16,7 +16,8 @@ _SHOWN_CHARS_MAX = 2000
 news = Workflow(NEWS, input=TaskState, description="Words the news of a task that a message has opened.")
 
 
-@news.node(title="Put it into words")
+# It has the topic's lane, so that it follows the reply, and must never wait for an operator there.
+@news.node(title="Put it into words", optional=True)
 async def notice(requirement: TaskState, ctx: Context) -> Notice:
     task = requirement
     if task.reason in ("paused", "signal", "resource"):
@@ -27,7 +28,7 @@ async def notice(requirement: TaskState, ctx: Context) -> Notice:
     if task.status == "accepted":
         ref = task.stages[-1].result_ref
         kind, words = "completion", f"is done.\n{cut(_plain(ref and await ctx.artifact(ref)), _SHOWN_CHARS_MAX)}"
-    elif task.status == "cancelled":
+    elif task.status == "cancelled" and run is None:
         kind, words = "completion", "is cancelled."
     elif task.reason == "confirmation" and (stage := task.current):
         given = cut(_exact(await ctx.artifact(stage.input_ref or "")), _SHOWN_CHARS_MAX)
@@ -40,12 +41,14 @@ async def notice(requirement: TaskState, ctx: Context) -> Notice:
         why = f" {cut(task.error.message, 500)}" if task.error else ""
         kind, words = "block", f"has stopped, and waits for an operator ({task.reason}).{why}"
     text = cut(f"Task {task.id}, “{cut(task.title, 200)}”, {words}".strip(), NOTICE_CHARS_MAX)
-    return Notice(to=asker_of(task), kind=kind, text=text, buttons=buttons, task=task.id, since=task.since)
+    workflows = [] if kind == "completion" and task.status == "cancelled" else [each.workflow for each in task.stages]
+    about = {"workflows": workflows, "task": task.id, "rest": task.rest}
+    return Notice.model_validate({"to": asker_of(task), "kind": kind, "text": text, "buttons": buttons} | about)
 
 
 @news.effect(Commands(), title="Hand it to the thread")
-def handed(notice: Notice) -> list[Command]:
-    return [telling(notice)]
+def handed(notice: Notice | None) -> list[Command]:
+    return [telling(notice)] if notice else []
 
 
 def shown_whole(effect: Effect) -> str | None:

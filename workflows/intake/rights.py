@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ...engine import Context, ToolChoice
+from ...engine import Context, Failure, ToolChoice
 from ...owner import Stage, TaskState
 from .channel import Channel, Grant, refusal
 from .messages import Notice, Origin
@@ -29,11 +29,16 @@ class Rights:
     def has_asked_for(self, task: TaskState) -> bool:
         return task.scope == self.who.scope and asker_of(task).sender == self.who.sender
 
+    def may_follow(self, workflows: Iterable[str]) -> bool:
+        """Whether they may still move a task of these, and hear of it."""
+        return self.is_owner or set(workflows) <= self.stages.keys()
+
     def may_approve(self, adapter: str) -> bool:
         return any(fnmatchcase(adapter, pattern) for grant in self.grants for pattern in grant.approve)
 
     def may_be_told(self, notice: Notice) -> bool:
-        return any(notice.kind in grant.tell for grant in self.grants) and set(notice.tools) <= set(self.tools)
+        is_wanted = any(notice.kind in grant.tell for grant in self.grants)
+        return is_wanted and set(notice.tools) <= set(self.tools) and self.may_follow(notice.workflows)
 
 
 class Access:
@@ -53,6 +58,11 @@ class Access:
 
     def of(self, who: Origin) -> Rights:
         return Rights(who, grants := self._grants(who), self.tools.names_in(grants))
+
+    def channel_of(self, notice: Notice) -> Channel:
+        if (channel := self.channels.get(notice.to.channel)) is None:
+            raise Failure("E_NO_CHANNEL", f"This host has no channel `{notice.to.channel}`.")
+        return channel
 
     def _grants(self, who: Origin) -> list[Grant]:
         channel = self.channels.get(who.channel)

@@ -6,7 +6,7 @@ from typing import Any
 from ...engine import Context, RemitError
 from ...owner import AmendTask, CancelRun, CancelTask, Command, DecideEffect, Given, Notify, OpenTask, StartRun
 from .answering import ANSWER, Question
-from .judging import Amend, Ask, Cancel, Confirm, Item, Open, Reply, Which, work_named
+from .judging import Amend, Ask, Cancel, Confirm, Item, Open, Reply, Which, under_way, work_named
 from .messages import Data, Received
 from .news import NEWS, shown_whole
 from .rights import Rights
@@ -45,6 +45,8 @@ def step_for(item: Item, message: Received, heard: Heard, materials: dict[str, s
                 tools=rights.tools,
             )
             return Step(command=StartRun(workflow=ANSWER, input=asked.model_dump(mode="json")))
+        case Open() if same := under_way(item, situation):
+            return Step(words=f"You have that under way already: {same.id}, “{same.title}”.")
         case Open() if set(item.stages) <= rights.stages.keys():
             plan = [rights.stages[id] for id in item.stages]
             command = OpenTask(
@@ -57,7 +59,7 @@ def step_for(item: Item, message: Received, heard: Heard, materials: dict[str, s
                 by=who.by,
             )
             return Step(command=command, words=f"Opened task {{task}}, “{item.title}”: {', then '.join(item.stages)}.")
-        case Amend() | Reply() | Confirm() if work_named(item.work, situation).is_senders or rights.is_owner:
+        case Amend() | Reply() | Confirm() if _may_move(work_named(item.work, situation), rights):
             return _on_task(item, heard, materials, who.by)
         case Cancel():
             return _cancel(item, heard, who.by)
@@ -82,6 +84,10 @@ async def explicit_step(said: re.Match[str], rights: Rights, ctx: Context) -> St
     kind = "approve" if verb == "approve" else "deny"
     command = DecideEffect(kind=kind, effect=id, revision=int(revision), reason=reason or "", by=rights.who.by)
     return Step(command=command, words=f"{'Approved' if kind == 'approve' else 'Denied'}, for task {{task}}.")
+
+
+def _may_move(work: Work, rights: Rights) -> bool:
+    return (work.is_senders or rights.is_owner) and rights.may_follow(work.stages)
 
 
 def _on_task(item: Amend | Reply | Confirm, heard: Heard, materials: dict[str, str], by: str) -> Step:
