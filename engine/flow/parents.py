@@ -173,7 +173,7 @@ class Map(Child):
             raise _invalid(f"Node `{name}` gave {type(value).__name__}, and a map needs a list of inputs.")  # pyright: ignore
         if len(given := list[Any](islice(value, ITEMS_MAX + 1))) > ITEMS_MAX:  # pyright: ignore
             raise _invalid(f"Node `{name}` gave more than {ITEMS_MAX:,} items. Split them, with a map in a map.")
-        return (attempt.encode(codec, item, f"item {position}") for position, item in enumerate(given))
+        return (attempt.encode(codec, item, f"item at index {position}") for position, item in enumerate(given))
 
     async def _finish(self, attempt: Attempt, brood: Brood) -> Outcome | Deferred:
         pages: list[bytes] = []

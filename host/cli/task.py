@@ -1,7 +1,9 @@
 """Commands on owned tasks."""
 
+import json
 from collections.abc import Callable, Coroutine
 from functools import partial
+from shlex import quote
 from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
@@ -100,7 +102,9 @@ def open_task(
                 load(f"{target}:{id}", common.ledger)  # Says why it is unavailable.
             raise RemitError("E_TARGET", f"{target} has no workflow {id!r}.", f"It has {', '.join(held)}.")
     if stages is None and len(usable or held) != 1:
-        raise bad_input(f"{target} has several workflows.", f"""Give a plan: --plan '["{next(iter(held))}"]'""")
+        example = json.dumps([{"workflow": (usable or [*held.values()])[0].id, "proves": accept}], ensure_ascii=False)
+        hint = f"Give a plan that says which stage proves each item, such as: --plan {quote(example)}"
+        raise bad_input(f"{target} has several workflows.", hint)
     stages = [Stage((usable or [*held.values()])[0].id, accept)] if stages is None else stages
     stages = [Stage(held[str(each.workflow)], each.proves, each.confirm, each.name) for each in stages]
     given = title, requirement, accept, stages, key, held.get(owner, owner), usable, "owned", actor({"by": by})

@@ -89,7 +89,7 @@ async def test_nested_maps_need_only_one_slot(make_host):
 
 @pytest.mark.parametrize(
     ("given", "words"),
-    [("text", "gave str"), ({"a": 1}, "gave dict"), ([*range(1500), "x"], "item 1500"), ([0] * 100_001, "100,000")],
+    [("text", "gave str"), ({"a": 1}, "gave dict"), ([*range(1500), "x"], "index 1500"), ([0] * 100_001, "100,000")],
     ids=range(4),
 )
 async def test_bad_list_starts_nothing(make_host, given, words):

@@ -63,6 +63,12 @@ def test_person_steers_a_manual_task(desk):
     assert desk.json("remit task cancel 1")["status"] == "cancelled"
 
 
+def test_plan_that_is_suggested_proves_the_items(desk):
+    opening = """remit task open app.py Count --input 0 --accept "it's big" --accept done"""
+    plan = desk.json(opening, 2)["hint"].partition("such as: ")[2]
+    assert desk.json(f"{opening} {plan}")["status"] == "accepted"
+
+
 def test_misspelt_plan_is_refused(desk):
     desk.edit("plan.json", "confirm", "confrim")
     assert "confrim" in desk.type(OPEN, 2).stderr
