@@ -22,4 +22,7 @@ class Follower(Protocol):
 
 
 def phase(run: RunRow) -> object:
-    return run.ended_ms, run.for_person and shown_reason(run), run.status == "paused", run.digest, run.generation
+    # One child's wait can follow another's with no change of reason. The problem names the child.
+    behind = run.problem if run.reason == "children" else None
+    wait = run.for_person and (shown_reason(run), behind)
+    return run.ended_ms, wait, run.status == "paused", run.digest, run.generation

@@ -203,12 +203,13 @@ async def test_asker_is_told_when_a_tool_breaks_or_the_agent_runs_out_of_steps(o
     await chat.room.told("I could not answer that.")
 
 
-async def test_each_approval_of_a_tasks_children_is_asked_for_in_turn(open_room):
+@pytest.mark.parametrize("button", [0, 1], ids=["approved", "denied"])
+async def test_each_approval_of_a_tasks_children_is_asked_for_in_turn(open_room, button):
     each = Workflow("each", contract=contract())
     each.map(paying_stage(from_functions("bank.pay", pay)), id="all", collect=True)(lambda: [1, 2])
     chat = await open_room(everyone(each), Grant("cfo", "*", approve="*"))
     await chat.do(wanting(task("A", "each")))
-    await chat.do((await chat.room.told('{"cents": 1}')).buttons[0].command, sender="cfo")
+    await chat.do((await chat.room.told('{"cents": 1}')).buttons[button].command, sender="cfo")
     await chat.do((await chat.room.told('{"cents": 2}')).buttons[0].command, sender="cfo")
     await chat.room.told("is done")
 
