@@ -34,6 +34,11 @@ def path_text(path: Path) -> str:
     return "".join(parts).removeprefix(".") + ("…" if len(path) > _PATH_PARTS_SHOWN else "")
 
 
+def problems_text(errors: Sequence[Mapping[str, Any]]) -> str:
+    """The first few of pydantic's, without their values, which may be large or secret."""
+    return "; ".join(f"`{path_text(tuple(each['loc'])):.80}`: {each['msg']}" for each in errors[:5])
+
+
 def find_unstorable(value: object, plain: bool = False, path: Path = (), above: tuple[int, ...] = ()) -> Unfit | None:
     """The first part of `value` that JSON cannot hold; if `plain`, that it cannot hold without a declared type."""
     members = _members(value)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..delivery import Adapter, Authorizer
 from ..delivery.keeper import Keeper
-from ..engine import Workflow
+from ..engine import RemitError, Workflow
 from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
 from ..engine.ledger.writer import Clock, Probe
@@ -52,6 +52,11 @@ class Settings:
     clock: Clock = field(default_factory=Clock)
     probe: Probe | None = None
     fakes: Mapping[str, Adapter[Any, Any]] = field(default_factory=dict[str, Adapter[Any, Any]])
+
+    def require_intake(self) -> "Intake":
+        if self.intake is None:
+            raise RemitError("E_NOT_FOUND", "This host has no channel.", "Give it `channels=[...]`.")
+        return self.intake
 
     @property
     def own_workflows(self) -> list[Workflow]:

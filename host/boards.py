@@ -22,7 +22,7 @@ def open_board(host: "Host", caller: Caller) -> Board:
 
 async def board_totals(host: "Host") -> list[ScopeTotals]:
     """Every scope's totals, in one snapshot. It reads every row of the board, and no caller can ask for it."""
-    return await (await host.assembly()).ledger.read(every_scope)
+    return await (await host.ledger()).read(every_scope)
 
 
 class _Hosting:
@@ -35,7 +35,7 @@ class _Hosting:
 
     async def ledger(self, *, starting_work: bool = False) -> Ledger:
         try:
-            return (await self._host.assembly(starting_work=starting_work)).ledger
+            return await self._host.ledger(starting_work=starting_work)
         except RemitError as error:
             # The caller may be a model, which can do nothing about it.
             logger().warning(f"the task board is unavailable: {error.message}", code=error.code)

@@ -11,7 +11,7 @@ from ..engine.ledger.snapshot import Snapshot, runs_by_number
 from ..engine.limits import PAGE_MAX
 from ..engine.runs.audit import Audit, actor
 from ..engine.runs.brood import brood_of, shown_reason
-from ..engine.runs.catalog import find_run, list_runs
+from ..engine.runs.catalog import find_run, list_rows
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.state import View
 from ..engine.runs.viewer import Viewer
@@ -40,9 +40,10 @@ async def command_matching(
 ) -> list[RunState | Refused]:
     """For the run `id`, or for those that `filters` match. With no `command`, it only lists them."""
     ledger, held, by, command_id = await host.ledger(), host.definitions, actor(audit), audit.get("command_id")
-    chosen = await ledger.read(partial(_choose, held, verb, id, filters))
+    choose = partial(_choose, verb, id, filters)
     if command is None:
-        return [state for _, state in chosen]
+        return await ledger.read(lambda snapshot: [*_states(snapshot, held, choose(snapshot))])
+    chosen = await ledger.read(choose)
 
     async def give(run: Run) -> RunState | Refused:
         try:
@@ -52,23 +53,20 @@ async def command_matching(
 
     answers: list[RunState | Refused] = []
     for first in range(0, len(chosen), PAGE_MAX):  # Commands that wait together share a commit.
-        answers += await asyncio.gather(*(give(Run(ledger, held, row)) for row, _ in chosen[first : first + PAGE_MAX]))
+        answers += await asyncio.gather(*(give(Run(ledger, held, row)) for row in chosen[first : first + PAGE_MAX]))
     return answers
 
 
-def _choose(
-    held: Definitions, verb: Verb, id: str | None, filters: dict[str, str | None], snapshot: Snapshot
-) -> list[tuple[RunRow, RunState]]:
+def _states(snapshot: Snapshot, held: Definitions, rows: list[RunRow]) -> Iterator[RunState]:
+    for first in range(0, len(rows), PAGE_MAX):
+        yield from Viewer(snapshot, held, brief=True).states(rows[first : first + PAGE_MAX])
+
+
+def _choose(verb: Verb, id: str | None, filters: dict[str, str | None], snapshot: Snapshot) -> list[RunRow]:
     """Oldest first, and all from one snapshot, so that the set is fixed before the first command."""
-    if id is None:
-        states = _matching(snapshot, held, verb, filters)
-    else:
-        states = Viewer(snapshot, held, brief=True).states([find_run(snapshot, id, None, None)])
-    found = [(find_run(snapshot, state.id, None, None), state) for state in states]
-    chosen = {
-        row.number: (row, state) for row, state in found if _applies(verb, row, bool(id or filters.get("reason")))
-    }
-    above: dict[int | None, int | None] = {number: row.parent for number, (row, _) in chosen.items()}
+    found = _matching(snapshot, verb, filters) if id is None else [find_run(snapshot, id, None, None)]
+    chosen = {row.number: row for row in found if _applies(verb, row, bool(id or filters.get("reason")))}
+    above: dict[int | None, int | None] = {number: row.parent for number, row in chosen.items()}
     while unread := [number for number in set(above.values()) if number and number not in above]:
         above |= {row.number: row.parent for row in snapshot.runs(runs_by_number, unread)}
 
@@ -78,14 +76,14 @@ def _choose(
     return [chosen[number] for number in sorted(chosen) if not is_reached(above[number])]
 
 
-def _matching(snapshot: Snapshot, held: Definitions, verb: Verb, filters: dict[str, str | None]) -> Iterator[RunState]:
+def _matching(snapshot: Snapshot, verb: Verb, filters: dict[str, str | None]) -> Iterator[RunRow]:
     """Status by status, so that no history of ended runs is read."""
     possible = ("waiting", "failed") if verb == "retry" else _OPEN
-    list_runs(snapshot, held, filters, 1, None)  # It refuses a wrong filter.
+    list_rows(snapshot, filters, 1, None)  # It refuses a wrong filter.
     for status in (each for each in possible if filters.get("status") in (None, each)):
         cursor = None
         while True:
-            yield from (page := list_runs(snapshot, held, filters | {"status": status}, PAGE_MAX, cursor))
+            yield from (page := list_rows(snapshot, filters | {"status": status}, PAGE_MAX, cursor))
             if not (cursor := page.cursor):
                 break
 

@@ -200,8 +200,7 @@ class Host(Registry):
         """Store a message that has come through the channel of that name, and give the run that handles it."""
         from .channels.intake import as_message, received
 
-        if (intake := self.settings.intake) is None:
-            raise RemitError("E_NOT_FOUND", "This host has no channel.", "Give it `channels=[...]`.")
+        intake = self.settings.require_intake()
         store = partial(intake.store, self.definitions, received(intake.channel(channel).name, as_message(message)))
         assembly = await self.assembly(starting_work=True)
         return self._handle(assembly, await assembly.ledger.write(store))

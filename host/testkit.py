@@ -112,7 +112,7 @@ class Kit:
             self.hosts.remove(host)
             await host.__aexit__()
             async with Host(self.ledger, worker=False) as undertaker:
-                await (await undertaker.assembly()).ledger.write(partial(give_up, worker=host.worker_id))
+                await (await undertaker.ledger()).write(partial(give_up, worker=host.worker_id))
 
     def alive(self) -> list[KitHost]:
         victims = [crash.victim for crash in self.crashes if crash.happened]

@@ -6,7 +6,6 @@ from typing import Any, cast
 from ..delivery import Adapter, Effects, store
 from ..delivery.keeper import Keeper
 from ..engine import Context, RemitError, Run, Workflow
-from ..engine.artifacts import canonical
 from ..engine.ledger.database import StorageFault
 from ..engine.ledger.transaction import Transaction
 from ..engine.runs import commands as run_commands
@@ -66,7 +65,7 @@ class _Giver:
 
     async def give(self, command: Command, key: str) -> Given:
         if isinstance(command, StartRun):
-            workflow, input = self._workflow(command.workflow), _as_json(command.input)
+            workflow, input = self._workflow(command.workflow), JsonText.of(command.input)
             start = Start.of(workflow, input, command.key or key, lane=command.lane)
             return Given(run=(await self.ledger.write(partial(start.apply, self._held)))[0].id)
         audit: Audit = {"by": command.by, "command_id": key}
@@ -85,7 +84,7 @@ class _Giver:
             Stage(self._workflow(str(each.workflow)), each.proves, each.confirm, each.name) for each in command.plan
         ]
         owner = command.owner if command.owner in (RULES, MANUAL) else self._workflow(command.owner)
-        given = command.title, _as_json(command.requirement), command.acceptance, plan, key, owner, (), command.scope
+        given = command.title, JsonText.of(command.requirement), command.acceptance, plan, key, owner, (), command.scope
         opening = Opening.of(self._held, *given, actor({"by": command.by}), notify=command.notify)
         return Given(task=(await self.ledger.write(partial(opening.apply, self._dispatcher)))[0].number)
 
@@ -111,7 +110,7 @@ class _Giver:
             return given
 
         if isinstance(command, AnswerRun):
-            await run.answer(_as_json(command.value), revision=command.revision, **audit)
+            await run.answer(JsonText.of(command.value), revision=command.revision, **audit)
         elif command.unless_acted:
             await self.ledger.write(
                 once(audit, ["cancel unless acted", row.id], Given, cancel_unless_acted), [row.number]
@@ -125,9 +124,9 @@ class _Giver:
         task = Task(self._dispatcher, row.number, row.scope)
         match command:
             case AmendTask():
-                await task.amend(_as_json(command.requirement), revision=command.revision, **audit)
+                await task.amend(JsonText.of(command.requirement), revision=command.revision, **audit)
             case AnswerTask():
-                await task.answer(_as_json(command.value), revision=command.revision, **audit)
+                await task.answer(JsonText.of(command.value), revision=command.revision, **audit)
             case ConfirmStage():
                 await task.confirm(revision=command.revision, **audit)
             case CancelTask():
@@ -138,7 +137,3 @@ class _Giver:
         if (workflow := self._held.newest_held().get(id)) is None:
             raise RemitError("E_NOT_FOUND", f"This host has no workflow {id!r:.140}.", "Give it to the host.")
         return workflow
-
-
-def _as_json(value: object) -> JsonText:
-    return JsonText(canonical(value))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..engine.errors import bad_input
-from ..engine.readback import path_text
+from ..engine.readback import problems_text
 from .board import VERIFY_SECONDS, VERIFY_SECONDS_MAX, Board
 from .pages import PAGE_ROWS, PAGE_ROWS_MAX
 from .refusals import refusal
@@ -235,5 +235,5 @@ def parsed(tool: type[T], name: str, arguments: Mapping[str, Any]) -> T:
     try:
         return tool.model_validate(given)
     except ValidationError as error:
-        problems = "; ".join(f"`{path_text(each['loc']):.80}`: {each['msg']}" for each in error.errors()[:5])
+        problems = problems_text(error.errors())
         raise bad_input(f"{name} refuses {problems}.", f"It takes {', '.join(tool.model_fields)}.") from None

@@ -11,7 +11,7 @@ from ...engine.worker.context import Context
 from ..adapter import Adapter, Mismatch, NotApplied, Pending
 from .github import GitHub, PullRequest, as_pull
 from .remote import ObjectId, RefName
-from .settings import configure
+from .settings import configure, one_of
 from .unclear import reading_back
 
 Request = TypeVar("Request")
@@ -47,9 +47,7 @@ class _OnGitHub(Adapter[Request, PullRequest]):
         configure(self, **settings)
 
     def github(self, address: str) -> GitHub:
-        if address not in self._repositories:
-            raise Failure("E_REQUEST_REFUSED", f"{address!r:.200} is not one of the repositories of `{self.name}`.")
-        return self._repositories[address]
+        return one_of(self, "repositories", self._repositories, address)
 
 
 class OpenPull(_OnGitHub[NewPull]):

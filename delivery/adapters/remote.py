@@ -16,7 +16,7 @@ from ...engine.errors import Failure, Transient, bad_definition
 from ...engine.supervisor import ProcessResult
 from ...engine.worker.context import Context
 from ..adapter import Adapter
-from .settings import configure
+from .settings import configure, one_of
 
 Request = TypeVar("Request")
 Receipt = TypeVar("Receipt")
@@ -165,6 +165,4 @@ class OnRemotes(Adapter[Request, Receipt]):
         configure(self, **settings)
 
     def remote(self, url: str) -> Remote:
-        if url not in self._remotes:
-            raise Failure("E_REQUEST_REFUSED", f"{url!r:.200} is not one of the remotes of `{self.name}`.")
-        return self._remotes[url]
+        return one_of(self, "remotes", self._remotes, url)

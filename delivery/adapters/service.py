@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 from pydantic import ValidationError
 
 from ...engine.credentials import Credentials
-from ...engine.errors import Failure, Transient
+from ...engine.errors import Transient
 from ...engine.runs.state import View
 from ..adapter import Adapter
 from .http import Http
 from .program import Program
 from .remote import ObjectId, Remote
-from .settings import configure
+from .settings import configure, one_of
 
 if TYPE_CHECKING:
     from ...engine.http_exchange import Answer
@@ -85,6 +85,4 @@ class OnServices(Adapter[Request, Receipt]):
         configure(self, **settings)
 
     def service(self, name: str) -> Service:
-        if name not in self._services:
-            raise Failure("E_REQUEST_REFUSED", f"{name!r:.200} is not one of the services of `{self.name}`.")
-        return self._services[name]
+        return one_of(self, "services", self._services, name)

@@ -1,18 +1,29 @@
 """Refuse an adapter's settings when it is made, and not when it first sends."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
+from ...engine import Failure
 from ...engine.errors import bad_definition
 from ...engine.limits import LABEL_CHARS_MAX, checked_id, checked_seconds
 from ..adapter import Adapter
 
 COMMON = ("name", "version", "target", "timeout", "settle", "idempotent", "repeatable", "local")
 
+T = TypeVar("T")
+
 
 def configure(adapter: Adapter[Any, Any], **settings: object) -> None:
     """Set those of the settings that every adapter has."""
     for setting, value in settings.items():
         setattr(adapter, setting, _checked(setting, value))
+
+
+def one_of(adapter: Adapter[Any, Any], what: str, given: Mapping[str, T], name: str) -> T:
+    """A request may only name what the adapter was given."""
+    if name not in given:
+        raise Failure("E_REQUEST_REFUSED", f"{name!r:.200} is not one of the {what} of `{adapter.name}`.")
+    return given[name]
 
 
 def _checked(setting: str, value: object) -> object:

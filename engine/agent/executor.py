@@ -89,8 +89,7 @@ class AgentExecutor:
             return Wait("recovery", problem) if journal.member and refusal.of_set_up else attempt.stop_at(problem)
         except RemitError as error:
             if isinstance(error, team.TeamRefusal):
-                problem = Problem(error.code, f"{error.message} {error.hint}")
-                ended = Wait("recovery", problem) if error.code in SET_UP else Failed(problem)
+                ended = Wait("recovery", error.problem) if error.code in SET_UP else Failed(error.problem)
             else:
                 ended = attempt.classify(error)
             return journal.ending(lambda _tx, _draft: ended)

@@ -70,7 +70,7 @@ class Tool(Toolset, Generic[P, T]):
     """What `@tool` returns. It can still be called as the function."""
 
     is_permitted: Callable[[Context[Any]], bool] | None = None
-    """Set on a copy that `tools_for` has offered."""
+    """Set on a copy that a `ToolChoice` has offered."""
 
     def __init__(self, fn: Callable[P, T], /, **options: Unpack[ToolOptions]) -> None:
         if unknown := options.keys() - ToolOptions.__annotations__.keys():

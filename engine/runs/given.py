@@ -14,6 +14,11 @@ from ..redaction import summary
 class JsonText(bytes):
     """A value as JSON, to be read by pydantic's rules for JSON and not those for Python objects."""
 
+    @classmethod
+    def of(cls, data: object) -> "JsonText":
+        """From JSON data that has been parsed, in which a string may be a date and a list a tuple."""
+        return cls(canonical(data))
+
 
 def checked(what: str, codec: Codec[Any], value: object, kind: str | None = None) -> Artifact:
     try:

@@ -15,6 +15,7 @@ from ..ledger.schema import members
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among, insert
 from ..ledger.transaction import Transaction
+from ..outcomes import Problem
 from .kin import lineage
 from .spending import Spent
 
@@ -27,6 +28,10 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 class TeamRefusal(RemitError):
     """What a team's rules forbid, as against a fault of the ledger or the host."""
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.code, f"{self.message} {self.hint}")
 
 
 @dataclass(slots=True)

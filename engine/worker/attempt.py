@@ -121,7 +121,7 @@ class Attempt(Activity):
             if head := team.head_to_act_in(tx, self.site.definitions, draft.run):
                 mail.send(tx, draft, head, self.outbox or ())
         except team.TeamRefusal as refusal:
-            return Failed(Problem(refusal.code, f"{refusal.message} {refusal.hint}"))
+            return Failed(refusal.problem)
         return output
 
     def stopped(self, run: RunRow) -> Outcome | None:

@@ -13,7 +13,7 @@ from ...engine.artifacts import parse
 from ...engine.errors import bad_input
 from ...engine.ledger.records import RunRow
 from ...engine.ledger.transaction import Transaction
-from ...engine.readback import path_text
+from ...engine.readback import problems_text
 from ...engine.runs import commands
 from ...engine.runs.definitions import Definitions
 from ...engine.runs.keys import Pruned
@@ -89,7 +89,7 @@ def as_message(given: Any) -> Message:
     try:
         return Message.model_validate(given)
     except ValidationError as error:
-        problems = "; ".join(f"`{path_text(each['loc']):.80}`: {each['msg']}" for each in error.errors()[:5])
+        problems = problems_text(error.errors())
         raise bad_input(f"The message is refused: {problems}.", "Mend it, and send it again.") from None
 
 

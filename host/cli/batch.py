@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ...engine import RemitError, Run, Workflow
-from ...engine.artifacts import canonical
 from ...engine.errors import bad_input
 from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import Snapshot
@@ -32,7 +31,7 @@ class Batch:
         for line, record in rows.records:
             try:
                 row = rows.row(line, record)
-                input, key = JsonText(canonical(row.value)), self._key(row)
+                input, key = JsonText.of(row.value), self._key(row)
                 self._starts.append(Start.of(workflow, input, key, priority, lane, what=rows.place(line)))
             except RemitError as error:
                 if not error.message.startswith(rows.place(line)):  # It is about an option, and so about every row.
@@ -49,7 +48,7 @@ class Batch:
     async def start(self, host: Host, *, new: bool) -> list[Run]:
         if not self._starts:
             return []
-        ledger = (await host.assembly(starting_work=True)).ledger
+        ledger = await host.ledger(starting_work=True)
         if self.has_own_keys:
             await ledger.read(self._check_keys)
             return await host.submit_many(self._starts)
@@ -72,7 +71,7 @@ class Batch:
     async def close(self, host: Host) -> None:
         """Every run has ended, and the results have been given."""
         if self._round:
-            await (await host.assembly()).ledger.write(self._round.close)
+            await (await host.ledger()).write(self._round.close)
 
     def _key(self, row: Row) -> str | None:
         if self._key_from is None:

@@ -40,7 +40,7 @@ class Scoped(Common):
         checked_task(task)
 
         async def main(host: Host) -> T:
-            found = await (await host.assembly()).ledger.read(lambda snapshot: find_task(snapshot, scope, task))
+            found = await (await host.ledger()).read(lambda snapshot: find_task(snapshot, scope, task))
             return await use(host.board(Caller(found.scope, name, lead=True)))
 
         return self.with_host(main)
@@ -98,7 +98,7 @@ def read(
             terminal.answer(page, *fact_lines(page.facts, page.pagination))
 
     async def whole_board(host: Host) -> None:
-        ledger = (await host.assembly()).ledger
+        ledger = await host.ledger()
         names = await ledger.read(partial(scope_names, limit=ID_MAX)) if common.scope is None else [common.scope]
         if len(names) != 1 and not terminal.as_json:
             return await _list_scopes(host)

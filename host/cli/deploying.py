@@ -20,7 +20,7 @@ def init(*, common: Common = COMMON) -> None:
 
     async def main() -> None:
         async with Host(common.ledger, create=True, worker=False) as host:
-            ledger = (await host.assembly()).ledger
+            ledger = await host.ledger()
         said = f"Created the ledger {ledger.location}." if ledger.created else f"{ledger.location} is a ledger already."
         Terminal.current.answer({"ok": True, "ledger": str(ledger.location), "created": ledger.created}, said)
 

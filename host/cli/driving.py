@@ -107,7 +107,7 @@ class Foreground:
             row = snapshot.run(run.number)
             return True if not row.barred or row.paused else None if lane_head(snapshot, row.lane)[1] else False
 
-        while (let_in := await (await self.host.assembly()).ledger.read(is_let_in)) is None:
+        while (let_in := await (await self.host.ledger()).read(is_let_in)) is None:
             await asyncio.sleep(REFRESH_SECONDS)
         if let_in:
             await run.settled()

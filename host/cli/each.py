@@ -42,7 +42,7 @@ async def run_batch(
     with results(out) as put:
         for first in range(0, len(runs), _STATES_AT_ONCE):
             page = partial(_states, host, batch, first)
-            for at, state in enumerate(await (await host.assembly()).ledger.read(page), first):
+            for at, state in enumerate(await (await host.ledger()).read(page), first):
                 put(entry(batch.lines[at], state))
                 if isinstance(state, Pruned):
                     tally["pruned"] += 1
@@ -51,7 +51,7 @@ async def run_batch(
                 examples.setdefault(words, state)
     counts = ", ".join(f"{count:,} {words}" for words, count in tally.most_common())
     terminal.note(f"{counted(len(runs), 'row')}: {counts}.")
-    states, option = list(examples.values()), (await host.assembly()).ledger.location.option()
+    states, option = list(examples.values()), (await host.ledger()).location.option()
     if has_ended := all(state.ended_at for state in states):
         await batch.close(host)
     if detach:

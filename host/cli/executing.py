@@ -109,7 +109,7 @@ def run(
         (state,) = await foreground.drive([run])
         terminal.answer(state, *await report(host, state))
         if state.status == "failed" or (state.reason == "recovery" and "remit retry" in (state.next or "")):
-            option = (await host.assembly()).ledger.location.option()
+            option = (await host.ledger()).location.option()
             terminal.note(f"After a fix to the code: remit upgrade {quote(target)} {run.id}{option}")
         return foreground.status([state])
 
@@ -158,7 +158,7 @@ def worker(
         )
 
     async def work() -> int:
-        location = (await host.assembly()).ledger.location
+        location = (await host.ledger()).location
         logger().info("worker started", workflows=list(host.definitions.newest_held()), ledger=str(location))
         await foreground.until_signal(host.work(until_idle=until_idle))
         return DONE

@@ -60,7 +60,7 @@ def mcp(
 
     async def main() -> None:
         async with host:
-            location = (await host.assembly(starting_work=True)).ledger.location
+            location = (await host.ledger(starting_work=True)).location
             Terminal.current.note(f"Serving scope {scope!r} of {location} to {caller!r}{', the lead' * lead}.")
             await serve(host.board(who))
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any, TypeVar
 from cyclopts import Parameter
 
 from ...engine import Page, Run
-from ...engine.artifacts import canonical
 from ...engine.errors import bad_input
 from ...engine.limits import PAGE_MAX, VALUE_BYTES_MAX, checked_int
 from ...engine.runs.audit import Audit
@@ -89,7 +88,7 @@ def read_input(given: str, name: str = "input", example: str = '{"name": "value"
     is_typed = given != "-" and not given.startswith("@")
     where, text = (f"The {name}", given) if is_typed else read_file(given.removeprefix("@"))
     hint = f"Give JSON, as in --{name} '{example}', or a file of it, as in --{name} @{name}.json."
-    return JsonText(canonical(parse_json(where, text, hint)))
+    return JsonText.of(parse_json(where, text, hint))
 
 
 def read_answer(given: str) -> JsonText | str:

@@ -48,10 +48,10 @@ async def report(host: Host, state: RunState) -> list[RenderableType]:
     parts = timeline(state)
     parts += usage_lines(state)
     if any(node.kind in PARENT_KINDS and node.started_at for node in state.nodes):
-        parts.append(f"Children: remit runs --parent {state.id}{(await host.assembly()).ledger.location.option()}")
+        parts.append(f"Children: remit runs --parent {state.id}{(await host.ledger()).location.option()}")
     may_have_team = any(node.kind in ("agent", *PARENT_KINDS) for node in state.nodes)
     if may_have_team and (members := await (await host.run(state.id)).members()):
-        option = (await host.assembly()).ledger.location.option()
+        option = (await host.ledger()).location.option()
         parts += ["", *member_lines(members), f"Mail: remit show {state.id} --mail{option}"]
     if state.generation > 1:
         applied = await host.effects.list(run=state.id, state="applied")

@@ -58,7 +58,7 @@ def upgrade(
     value = ... if input is None else read_input(input)
 
     async def work() -> int:
-        ledger = (await host.assembly()).ledger
+        ledger = await host.ledger()
         for id in [each.task_id for each in (await host.check()).tasks] if all else [task] if task is not None else []:
             await mover.move_task(id, drive=driving)
         ids = await ledger.read(lambda snapshot: stranded_ids(snapshot, host.definitions)) if all else runs

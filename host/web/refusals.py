@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from ...engine import RemitError
 from ...engine.errors import bad_input
-from ...engine.readback import path_text
+from ...engine.readback import problems_text
 from ...engine.runs.state import View
 from ..cli.terminal import as_json, refusal
 
@@ -56,8 +56,7 @@ def as_refusal(request: Request, error: Exception) -> RemitError:
         return error
     listed = f"{request.scope.get('root_path', '')}/api/openapi.json"
     if isinstance(error, RequestValidationError):
-        # Without the values, which may be large or secret.
-        problems = "; ".join(f"`{path_text(tuple(each['loc'])):.80}`: {each['msg']}" for each in error.errors()[:5])
+        problems = problems_text(error.errors())
         return bad_input(f"The request is refused: {problems}.", f"{listed} says what it takes.")
     if isinstance(error, HTTPException) and error.status_code == 405:
         return RemitError("E_METHOD", f"This path does not take {request.method}.", f"{listed} says what it takes.")

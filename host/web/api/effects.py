@@ -8,9 +8,10 @@ from ....delivery import Effect, Fence, NotApplied
 from ....delivery.effect import State
 from ....delivery.effects import given_up
 from ....engine.errors import bad_input
+from ....engine.runs.given import JsonText
 from ..routes import needs, router
 from ..site import Call
-from .shapes import NOTHING, SEEN, WHY, Body, Cursor, Id, Limit, Listing, Nothing, Seen, Why, as_sent, listed
+from .shapes import NOTHING, SEEN, WHY, Body, Cursor, Id, Limit, Listing, Nothing, Seen, Why, listed
 
 routes = router("/api", "effects")
 
@@ -78,7 +79,7 @@ async def resolve_effect(call: Call, id: Id, body: Finding) -> Effect:
     """Say what became of an unknown outcome."""
     if ("receipt" in body.model_fields_set) != (body.outcome == "applied"):
         raise bad_input("A receipt goes with the outcome `applied`, and only with that.", "Add or drop `receipt`.")
-    found = {"applied": as_sent(body.receipt), "not_applied": NotApplied(), "failed": given_up(body.reason)}
+    found = {"applied": JsonText.of(body.receipt), "not_applied": NotApplied(), "failed": given_up(body.reason)}
     return await call.host.effects.resolve(
         id, found[body.outcome], reason=body.reason, revision=body.revision, **call.audit
     )

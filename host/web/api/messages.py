@@ -60,9 +60,7 @@ async def chat(call: Call, thread: str = "") -> Response:
 async def deliver(request: Request) -> Response:
     """It takes no token: the channel checks the platform's signature over the very bytes."""
     host, body = Call(request.scope).host, bytearray()
-    if (intake := host.settings.intake) is None:
-        raise RemitError("E_NOT_FOUND", "This host has no channel.", "Give it `channels=[...]`.")
-    channel = intake.channel(request.path_params["name"])
+    channel = host.settings.require_intake().channel(request.path_params["name"])
     async for part in request.stream():
         body += part
         if len(body) > DELIVERY_BYTES_MAX:

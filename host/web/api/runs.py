@@ -14,12 +14,13 @@ from ....engine.ledger.records import Status
 from ....engine.outcomes import Reason
 from ....engine.runs.catalog import find_artifact
 from ....engine.runs.cutover import stranded_ids
+from ....engine.runs.given import JsonText
 from ...bulk import Command, Refused, Verb, command_matching
 from ..feeds import GATHER_SECONDS, Place
 from ..routes import needs, router
 from ..site import Call
 from .following import STREAM, After, Follow, LastEventId, events_from
-from .shapes import CANCEL, NOTHING, Answer, Body, Cancel, Cursor, Id, Limit, Listing, Nothing, Seen, as_sent, listed
+from .shapes import CANCEL, NOTHING, Answer, Body, Cancel, Cursor, Id, Limit, Listing, Nothing, Seen, listed
 from .starts import Amounts, Started, held_workflow, key_of, started
 
 WAIT_SECONDS_MAX = 60
@@ -188,19 +189,19 @@ async def unpin_run(call: Call, id: Id, _: Nothing = NOTHING) -> RunState:
 @routes.post("/runs/{id}/change-input")
 async def change_input(call: Call, id: Id, body: NewInput) -> RunState:
     """Replace the whole input, and start a new generation."""
-    return await (await call.host.run(id)).change_input(as_sent(body.input), **call.audit)
+    return await (await call.host.run(id)).change_input(JsonText.of(body.input), **call.audit)
 
 
 @routes.post("/runs/{id}/signal")
 async def signal_run(call: Call, id: Id, body: Signal) -> RunState:
     """It is kept until the run reaches the node of that name."""
-    return await (await call.host.run(id)).signal(body.name, as_sent(body.value), body.key, **call.audit)
+    return await (await call.host.run(id)).signal(body.name, JsonText.of(body.value), body.key, **call.audit)
 
 
 @routes.post("/runs/{id}/answer", openapi_extra=needs("approver"))
 async def answer_run(call: Call, id: Id, body: Answer) -> RunState:
     """Answer its agent's question."""
-    return await (await call.host.run(id)).answer(as_sent(body.value), revision=body.revision, **call.audit)
+    return await (await call.host.run(id)).answer(JsonText.of(body.value), revision=body.revision, **call.audit)
 
 
 @routes.post("/runs/{id}/top-up")
@@ -218,7 +219,7 @@ async def fork_run(call: Call, id: Id, body: Fork = _FORK) -> Response:
 @routes.post("/runs/{id}/upgrade")
 async def upgrade_run(call: Call, id: Id, body: Move = _MOVE) -> Upgrade:
     """Move it to the code that this server holds."""
-    run, input = await call.host.run(id), as_sent(body.input) if "input" in body.model_fields_set else ...
+    run, input = await call.host.run(id), JsonText.of(body.input) if "input" in body.model_fields_set else ...
     return await run.upgrade(
         held_workflow(call, run.workflow), body.keep, input=input, dry_run=body.dry_run, **call.audit
     )

@@ -6,9 +6,7 @@ from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from ....engine import Page
-from ....engine.artifacts import canonical
 from ....engine.limits import PAGE_MAX
-from ....engine.runs.given import JsonText
 from ....owner.given import ID_MAX
 
 T = TypeVar("T")
@@ -58,8 +56,3 @@ class Listing(BaseModel, Generic[T]):
 
 def listed(page: Page[T]) -> Any:
     return {"items": page, "cursor": page.cursor}
-
-
-def as_sent(value: object) -> JsonText:
-    """To be read by the rules for JSON, where a string may be a date and a list a tuple."""
-    return JsonText(canonical(value))

@@ -9,9 +9,10 @@ from ....engine import Budget, RemitError, Run, Workflow
 from ....engine.artifacts import canonical
 from ....engine.errors import bad_input
 from ....engine.limits import ITEMS_MAX
+from ....engine.runs.given import JsonText
 from ..routes import router
 from ..site import Call
-from .shapes import Body, as_sent
+from .shapes import Body
 
 routes = router("/api/runs", "runs")
 
@@ -71,7 +72,9 @@ def started(call: Call, run: Run) -> Response:
 async def start_run(call: Call, body: Start) -> Response:
     """Answers once the run is on disk. With a key that has a run, it gives that run."""
     workflow = held_workflow(call, body.workflow)
-    return started(call, await call.host.start(workflow, as_sent(body.input), key_of(call, body.key), *body.options()))
+    return started(
+        call, await call.host.start(workflow, JsonText.of(body.input), key_of(call, body.key), *body.options())
+    )
 
 
 @routes.post("/many", status_code=201)
@@ -82,6 +85,6 @@ async def start_runs(call: Call, body: StartMany) -> list[Started]:
         given = [None] * len(body.inputs) if keys is None else keys
         keys = [f"{prefix}:{number}" if key is None else key for number, key in enumerate(given)]
     runs = await call.host.start_many(
-        held_workflow(call, body.workflow), map(as_sent, body.inputs), keys, *body.options()
+        held_workflow(call, body.workflow), map(JsonText.of, body.inputs), keys, *body.options()
     )
     return [Started(id=run.id, workflow=run.workflow) for run in runs]

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from ....engine import RemitError
+from ....engine.runs.given import JsonText
 from ....owner import Decision, Stage, TaskEvent, TaskState
 from ....owner.tasks.dossier import MANUAL, RULES
 from ..feeds import Place
@@ -23,7 +24,6 @@ from .shapes import (
     Nothing,
     Seen,
     TaskId,
-    as_sent,
     listed,
 )
 from .starts import held_workflow, key_of
@@ -77,7 +77,7 @@ async def open_task(call: Call, body: NewTask) -> TaskState:
     stages = [Stage(each) if isinstance(each, str) else each for each in body.plan]
     task = await call.host.open_task(
         body.title,
-        as_sent(body.requirement),
+        JsonText.of(body.requirement),
         body.acceptance,
         [Stage(held_workflow(call, str(each.workflow)), each.proves, each.confirm, each.name) for each in stages],
         key=key_of(call, body.key),
@@ -117,13 +117,13 @@ async def confirm_stage(call: Call, id: TaskId, body: Confirmation = _CONFIRMATI
 @routes.post("/{id}/answer", openapi_extra=needs("approver"))
 async def answer_task(call: Call, id: TaskId, body: Answer) -> TaskState:
     """Answer the open question."""
-    return await (await call.host.task(id)).answer(as_sent(body.value), revision=body.revision, **call.audit)
+    return await (await call.host.task(id)).answer(JsonText.of(body.value), revision=body.revision, **call.audit)
 
 
 @routes.post("/{id}/amend")
 async def amend_task(call: Call, id: TaskId, body: Amendment) -> TaskState:
     """Replace the requirement, or the whole list of acceptance items."""
-    requirement = as_sent(body.requirement) if "requirement" in body.model_fields_set else ...
+    requirement = JsonText.of(body.requirement) if "requirement" in body.model_fields_set else ...
     return await (await call.host.task(id)).amend(requirement, acceptance=body.acceptance, **call.audit)
 
 
