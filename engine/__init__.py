@@ -30,9 +30,9 @@ from .worker.context import Context
 if TYPE_CHECKING:
     from .agent.agent import Agent
     from .agent.brief import Brief
-    from .agent.choice import ToolChoice
     from .agent.citations import Citation, Quote
     from .agent.tool import Tool, tool
+    from .agent.tool_choice import ToolChoice
     from .definition.schedule import Schedule
     from .flow.failed import Failed
     from .runs.maintenance import Maintenance, WorkerState
@@ -44,7 +44,7 @@ __getattr__ = on_first_use(
     {
         "agent.agent": "Agent",
         "agent.brief": "Brief",
-        "agent.choice": "ToolChoice",
+        "agent.tool_choice": "ToolChoice",
         "agent.citations": "Citation Quote",
         "agent.tool": "Tool tool",
         "definition.schedule": "Schedule",

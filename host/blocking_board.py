@@ -3,9 +3,9 @@
 import threading
 
 from ..owner import Board
-from ..owner.board import VERIFY_SECONDS
-from ..owner.verifier import ABORT_SECONDS
-from ..owner.views import Verified
+from ..owner.board.board import VERIFY_SECONDS
+from ..owner.board.verification.verifier import ABORT_SECONDS
+from ..owner.board.views import Verified
 from . import sigterm
 from .loop import Loop, blocking
 

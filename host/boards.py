@@ -9,7 +9,7 @@ from ..engine import RemitError
 from ..engine.ledger.ledger import Ledger
 from ..engine.log import logger
 from ..owner import Board, Caller, ScopeTotals
-from ..owner.totals import every_scope
+from ..owner.board.reading.totals import every_scope
 from . import sigterm
 
 if TYPE_CHECKING:

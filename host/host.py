@@ -31,7 +31,7 @@ from ..engine.runs.keys import Pruned, unpruned
 from ..engine.runs.starting import Start, look_up_keys, start_all
 from ..engine.threads import in_thread
 from ..engine.worker.models import Models, checked_model
-from ..owner.tasks.dossier import RULES
+from ..owner.tasks.record import RULES
 from . import sigterm
 from .assembly import Assembly, Settings
 from .tokens import Tokens
@@ -293,7 +293,7 @@ class Host(Registry):
     async def task(self, id: int | str | None = None, *, key: str | None = None) -> Task:
         """The owned task with this id or key."""
         from ..owner import Task
-        from ..owner.tasks.opening import find_owned
+        from ..owner.tasks.lookup import find_owned
 
         assembly = await self.assembly()
         row = await assembly.ledger.read(lambda snapshot: find_owned(snapshot, id, key))
@@ -303,7 +303,7 @@ class Host(Registry):
         self, *, closed: bool | None = None, limit: int = 100, cursor: str | None = None
     ) -> Page[TaskState]:
         """Owned tasks, newest first. Values over 16 KiB are left out."""
-        from ..owner.tasks.opening import list_owned
+        from ..owner.tasks.lookup import list_owned
 
         ledger = await self.ledger()
         return await ledger.read(lambda snapshot: list_owned(snapshot, self.definitions, closed, limit, cursor))
@@ -327,7 +327,7 @@ class Host(Registry):
 
     async def check(self) -> Check:
         """Which definitions unfinished runs and tasks of this host's workflows need, and whether it holds them."""
-        from ..owner.tasks.opening import bound_tasks
+        from ..owner.tasks.lookup import bound_tasks
 
         held, ledger = self.definitions, await self.ledger()
         return await ledger.read(lambda snapshot: check(snapshot, held, bound_tasks(snapshot, held)))

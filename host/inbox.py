@@ -22,11 +22,11 @@ from ..engine.runs.definitions import Definitions
 from ..engine.runs.state import View
 from ..engine.runs.viewer import BRIEF_BYTES_MAX, Viewer, moment
 from ..owner import TaskState
-from ..owner.rows import cut, fact_columns, fact_fields, gist
-from ..owner.tables import LATE, facts, tasks
-from ..owner.tasks.dossier import owned, owned_rows
+from ..owner.board.reading.records import cut, fact_columns, fact_fields, gist
+from ..owner.board.tables import LATE, facts, tasks
+from ..owner.board.views import LateBlocker
+from ..owner.tasks.table import owned, owned_rows
 from ..owner.tasks.viewer import TaskViewer
-from ..owner.views import LateBlocker
 
 REASONS: tuple[Reason, ...] = "approval", "outcome", "input", "budget", "recovery", "version", "machine", "drain"
 SHOWN_MAX = 20

@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 
 from ..engine import RemitError
 from ..owner import Board, Caller
-from ..owner.tools import TOOLS, call_tool, description_of, schema_of
+from ..owner.board.tools import TOOLS, call_tool, description_of, schema_of
 from .cli.terminal import refusal
 
 _VERSION = version("remit")

@@ -7,8 +7,8 @@ from typing import Any, cast
 
 from pydantic_core import to_jsonable_python
 
+from ..engine.agent.model_errors import EXTRA_HINT
 from ..engine.agent.prompts import MEMBER_RULES, SUBMIT
-from ..engine.agent.refusal import EXTRA_HINT
 from ..engine.errors import RemitError
 
 try:

@@ -51,7 +51,7 @@ class User:
     scope: str | None = None
 
     def __post_init__(self) -> None:
-        from ..owner.given import checked_choice, checked_name
+        from ..owner.board.arguments import checked_choice, checked_name
 
         checked_name("a name", self.name)
         if (checked_choice("A role", self.role, get_args(Role)) in PEOPLE) != (self.scope is None):

@@ -3,47 +3,14 @@
 from typing import TYPE_CHECKING
 
 from ..engine.lazy import on_first_use
-from . import tables as tables  # Every ledger has them.
+from .board import tables as tables  # Every ledger has them.
 
 if TYPE_CHECKING:
-    from .board import Board
-    from .caller import Caller
-    from .commanding import Commands
-    from .commands import (
-        AmendTask,
-        AnswerRun,
-        AnswerTask,
-        CancelRun,
-        CancelTask,
-        Command,
-        ConfirmStage,
-        DecideEffect,
-        Given,
-        OpenTask,
-        StartRun,
-    )
-    from .given import Verification
-    from .ledger_view import LedgerView
-    from .tasks.agent_owner import agent_owner
-    from .tasks.contract import OwnerContract, Repair, Unmet
-    from .tasks.decisions import (
-        Advance,
-        AskRequester,
-        Block,
-        Complete,
-        Decision,
-        RepairStage,
-        RetryStage,
-        Revise,
-        Stage,
-        Wait,
-    )
-    from .tasks.dossier import Notify
-    from .tasks.stage_view import StageView
-    from .tasks.state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
-    from .tasks.task import Task
-    from .team_tools import board_tools, lead_tools, team_tasks
-    from .views import (
+    from .board.arguments import Verification
+    from .board.board import Board
+    from .board.caller import Caller
+    from .board.team_tools import board_tools, lead_tools, team_tasks
+    from .board.views import (
         Accepted,
         BoardPage,
         Fact,
@@ -57,6 +24,39 @@ if TYPE_CHECKING:
         TaskLine,
         Verified,
     )
+    from .ledger_access.adapter import Commands
+    from .ledger_access.commands import (
+        AmendTask,
+        AnswerRun,
+        AnswerTask,
+        CancelRun,
+        CancelTask,
+        Command,
+        ConfirmStage,
+        DecideEffect,
+        Given,
+        OpenTask,
+        StartRun,
+    )
+    from .ledger_access.view import LedgerView
+    from .tasks.contracts.contract import OwnerContract, Repair, Unmet
+    from .tasks.contracts.stage_view import StageView
+    from .tasks.owners.agent import agent_owner
+    from .tasks.owners.decisions import (
+        Advance,
+        AskRequester,
+        Block,
+        Complete,
+        Decision,
+        RepairStage,
+        RetryStage,
+        Revise,
+        Stage,
+        Wait,
+    )
+    from .tasks.record import Notify
+    from .tasks.state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
+    from .tasks.task import Task
 
 __all__ = [
     "Accepted",
@@ -118,21 +118,23 @@ __all__ = [
 __getattr__ = on_first_use(
     __name__,
     {
-        "board": "Board",
-        "caller": "Caller",
-        "commanding": "Commands",
-        "commands": "AmendTask AnswerRun AnswerTask CancelRun CancelTask Command "
+        "board.board": "Board",
+        "board.caller": "Caller",
+        "ledger_access.adapter": "Commands",
+        "ledger_access.commands": "AmendTask AnswerRun AnswerTask CancelRun CancelTask Command "
         "ConfirmStage DecideEffect Given OpenTask StartRun",
-        "ledger_view": "LedgerView",
-        "tasks.dossier": "Notify",
-        "given": "Verification",
-        "tasks.agent_owner": "agent_owner",
-        "tasks.contract": "OwnerContract Repair Unmet",
-        "tasks.decisions": "Advance AskRequester Block Complete Decision RepairStage RetryStage Revise Stage Wait",
-        "tasks.stage_view": "StageView",
+        "ledger_access.view": "LedgerView",
+        "tasks.record": "Notify",
+        "board.arguments": "Verification",
+        "tasks.owners.agent": "agent_owner",
+        "tasks.contracts.contract": "OwnerContract Repair Unmet",
+        "tasks.owners.decisions": "Advance AskRequester Block Complete Decision "
+        "RepairStage RetryStage Revise Stage Wait",
+        "tasks.contracts.stage_view": "StageView",
         "tasks.state": "StageState TaskBlocked TaskCancelled TaskEvent TaskState TaskView",
         "tasks.task": "Task",
-        "team_tools": "board_tools lead_tools team_tasks",
-        "views": "Accepted BoardPage Fact Handoff Move Receipt Rejected ScopeTotals Stats TaskDetail TaskLine Verified",
+        "board.team_tools": "board_tools lead_tools team_tasks",
+        "board.views": "Accepted BoardPage Fact Handoff Move Receipt Rejected ScopeTotals "
+        "Stats TaskDetail TaskLine Verified",
     },
 )

@@ -6,7 +6,7 @@ from ..engine.lazy import on_first_use
 
 if TYPE_CHECKING:
     from .config import Config, Table
-    from .family import BuiltIn, Unavailable
+    from .declaration import BuiltIn, Unavailable
     from .listing import CatalogEntry, built_in, built_ins, catalog
     from .summary import Sentence, Source, Summary, evidence_summary
 
@@ -14,7 +14,7 @@ __getattr__ = on_first_use(
     __name__,
     {
         "config": "Config Table",
-        "family": "BuiltIn Unavailable",
+        "declaration": "BuiltIn Unavailable",
         "listing": "CatalogEntry built_in built_ins catalog",
         "summary": "Sentence Source Summary evidence_summary",
     },

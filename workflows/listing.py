@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from ..engine import RemitError, Workflow
 from .config import Config, unknown
-from .family import BuiltIn, Unavailable
+from .declaration import BuiltIn, Unavailable
 
 Source = Config | str | os.PathLike[str] | None
 

@@ -20,8 +20,8 @@ from remit.engine.ledger.sqlite import SQLite
 from remit.engine.ledger.transaction import Transaction
 from remit.host import Host
 from remit.owner import Board, Caller
-from remit.owner.draft import Draft
-from remit.owner.given import NewFact
+from remit.owner.board.arguments import NewFact
+from remit.owner.board.draft import Draft
 
 CALLER = Caller("bench", "worker")
 FACTS_PER_TASK = 8

@@ -26,8 +26,8 @@ from .brief import Brief, input_type
 from .hooks import Hook
 from .journal import Entry, Journal, OutOfBudget
 from .loop import Loop
-from .refusal import CONTEXT_FULL, EXTRA_HINT, SET_UP, UNAVAILABLE, Refusal
-from .seating import seat
+from .members import begin_sitting
+from .model_errors import CONTEXT_FULL, EXTRA_HINT, SET_UP, UNAVAILABLE, ModelError
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -81,7 +81,7 @@ class AgentExecutor:
             return await self._converse(attempt, journal)
         except OutOfBudget:
             return journal.out_of_budget()
-        except Refusal as refusal:
+        except ModelError as refusal:
             if journal.conversation.brief is not None:
                 await journal.record("agent.refused", code=refusal.code)
             problem = Problem(refusal.code, refusal.message)
@@ -130,7 +130,7 @@ class AgentExecutor:
         chosen = self._choice(attempt, brief.model)
         if not brief.member:  # A member may have a model already.
             if not chosen:
-                raise Refusal(UNAVAILABLE, f"Node `{attempt.node.id}` has no model. {_GIVE_ONE}")
+                raise ModelError(UNAVAILABLE, f"Node `{attempt.node.id}` has no model. {_GIVE_ONE}")
             await _ready(attempt, chosen)
         stored = attempt.encode(self.brief, brief.input, "brief")
         attempt.require_wanted()
@@ -161,7 +161,7 @@ def _briefed(
     member = None
     if (posts or brief.member) and (head := team.head_to_act_in(tx, attempt.site.definitions, draft.run)):
         mail.send(tx, draft, head, posts)
-        member = seat(tx, head, draft.run, brief.member, brief) if brief.member else None
+        member = begin_sitting(tx, head, draft.run, brief.member, brief) if brief.member else None
     elif brief.member:
         message = f"The team of member `{brief.member}` has ended, or has gone on without this run."
         raise team.TeamRefusal("E_MEMBER_STOPPED", message, "Retry or fork its root run instead.")
@@ -187,7 +187,7 @@ async def _its_own(attempt: Attempt, began: Conversation, chosen: "Model | str |
         return await _ready(attempt, chosen)
     if not began.by_name or attempt.site.models.overrides:
         message = f"The conversation began with {began.model}, which this host does not have. "
-        raise Refusal(UNAVAILABLE, f"{message}Retry on one that does, or here to begin anew with {name_of(chosen)}.")
+        raise ModelError(UNAVAILABLE, f"{message}Retry on one that does, or here to begin anew with {name_of(chosen)}.")
     return await _ready(attempt, began.model)
 
 
@@ -198,7 +198,7 @@ async def _ready(attempt: Attempt, chosen: "Model | str") -> "Model":
         try:
             provider = import_module(_PROVIDER)
         except ImportError:
-            raise Refusal("E_MISSING_EXTRA", f"Agents need pydantic-ai. {EXTRA_HINT}") from None
+            raise ModelError("E_MISSING_EXTRA", f"Agents need pydantic-ai. {EXTRA_HINT}") from None
         return made.setdefault(chosen, provider.named(chosen)) if isinstance(chosen, str) else chosen
 
     made = attempt.site.models.made

@@ -19,7 +19,7 @@ from ..runs.team import MemberRow
 from ..runs.transitions import conclude
 from ..worker.attempt import Attempt, Concluded
 from ..worker.rations import Ration
-from .purse import Purse, Share
+from .budgets import Balance, Budgets
 
 NOTHING = Spent()
 _SLEEP_MS_MAX = 1000
@@ -51,20 +51,20 @@ class Journal:
         self._allowance = allowance
         self._charged_at = attempt.site.now()
         self._reserved = False
-        self._shared: list[Share] = []
+        self._shared: list[Balance] = []
 
     async def open(self) -> None:
         attempt = self._attempt
 
-        def recall(draft: Draft, tx: Transaction) -> tuple[Conversation | CorruptArtifact, Purse, list[Share]]:
-            purse = Purse(tx, attempt.site.definitions, draft, self._allowance)
+        def recall(draft: Draft, tx: Transaction) -> tuple[Conversation | CorruptArtifact, Budgets, list[Balance]]:
+            budgets = Budgets(tx, attempt.site.definitions, draft, self._allowance)
             told = entries(tx, draft.run, attempt.node.id)
             tx.after.append(lambda: setattr(self, "has_begun", bool(told)))
-            return self._resumed(tx, draft, told), purse, purse.shared(tx)
+            return self._resumed(tx, draft, told), budgets, budgets.shared(tx)
 
-        found, self._purse, shared = await asyncio.wrap_future(attempt.commit(recall))
+        found, self._budgets, shared = await asyncio.wrap_future(attempt.commit(recall))
         self._take_up(found)
-        self.spent = self._purse.own.spent
+        self.spent = self._budgets.own.spent
         self._bound_time(shared)
 
     async def begin(self, make: Callable[[Draft, Transaction], tuple[Entry, MemberRow | None]]) -> None:
@@ -108,15 +108,15 @@ class Journal:
         attempt, limit = self._attempt, self._attempt.node.limit
         if self._own().used_up:
             raise OutOfBudget
-        if not (limit or self._purse.budgeted):
+        if not (limit or self._budgets.budgeted):
             return
         cost = self._with_time(NOTHING)
 
-        def admit(draft: Draft, tx: Transaction) -> tuple[list[Share], int | None]:
-            self._purse.charge(tx, cost, reserved=False)
+        def admit(draft: Draft, tx: Transaction) -> tuple[list[Balance], int | None]:
+            self._budgets.charge(tx, cost, reserved=False)
             self._charge_member(tx, cost)
-            shared, delay_ms = self._purse.shared(tx), 0
-            if any(share.used_up for share in shared):
+            shared, delay_ms = self._budgets.shared(tx), 0
+            if any(balance.used_up for balance in shared):
                 return shared, None
             if limit:
                 ration = Ration(tx, limit)
@@ -127,7 +127,7 @@ class Journal:
                     return shared, None
                 ration.hold(draft)
                 ration.spend()
-            self._purse.reserve_step(tx)
+            self._budgets.reserve_step(tx)
             tx.after.append(lambda: setattr(self, "_reserved", True))
             return shared, delay_ms
 
@@ -165,8 +165,8 @@ class Journal:
 
     @property
     def is_last_step(self) -> bool:
-        shared = (share._replace(spent=share.spent.plus(Spent(steps=1))) for share in self._shared)
-        return any(share.used_up for share in (self._own(), *shared))
+        shared = (balance._replace(spent=balance.spent.plus(Spent(steps=1))) for balance in self._shared)
+        return any(balance.used_up for balance in (self._own(), *shared))
 
     @contextlib.asynccontextmanager
     async def on_the_clock(self) -> AsyncGenerator[None]:
@@ -187,7 +187,7 @@ class Journal:
 
         def wait(tx: Transaction, draft: Draft) -> Outcome:
             # Read again, since a shared budget may have been topped up meanwhile.
-            short = next((each for each in (own, *self._purse.shared(tx)) if each.used_up), None)
+            short = next((each for each in (own, *self._budgets.shared(tx)) if each.used_up), None)
             if short is None:
                 return Stopped("its budget has been raised")
             if short is own and self.member and (draft.run.expendable or self._attempt.node.optional):
@@ -260,18 +260,18 @@ class Journal:
             raise Concluded(Wait("recovery", Problem(found.code, message, afresh=True)))
         self.conversation = found
 
-    def _bound_time(self, shared: list[Share]) -> None:
+    def _bound_time(self, shared: list[Balance]) -> None:
         """How long the node may have worked when the first of its budgets runs out. `shared` has just been read."""
-        shares = self._purse.own._replace(spent=self.spent), *shared
-        left = min(each.budget.seconds - each.spent.working_ms / 1000 for each in shares if each.budget.seconds)
+        balances = self._budgets.own._replace(spent=self.spent), *shared
+        left = min(each.budget.seconds - each.spent.working_ms / 1000 for each in balances if each.budget.seconds)
         self._seconds_max = self.spent.working_ms / 1000 + left
 
-    def _own(self) -> Share:
-        return self._purse.own._replace(spent=self.spent.plus(self._uncharged()))
+    def _own(self) -> Balance:
+        return self._budgets.own._replace(spent=self.spent.plus(self._uncharged()))
 
     def _charge(self, tx: Transaction, cost: Spent) -> None:
         """A step that was reserved is now either spent or given back."""
-        self._purse.charge(tx, cost, self._reserved)
+        self._budgets.charge(tx, cost, self._reserved)
         self._charge_member(tx, cost)
         tx.after.append(lambda: setattr(self, "_reserved", False))
 

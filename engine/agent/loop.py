@@ -23,13 +23,13 @@ from ..runs.errands import Deferred
 from ..runs.spending import Spent, mark_grounded
 from ..worker.attempt import Attempt
 from ..worker.context import Context
-from . import calls, citations, prompts
+from . import citations, prompts, schemas, tool_calls
 from .agent import answerers
 from .hooks import Hook
 from .journal import Entry, Journal
 from .prompts import ASK, BLOCKED, SUBMIT, Offer
 from .tool import AnyTool
-from .turn_tools import PostLetter, Seat, TurnTool
+from .writing_tools import PostLetter, ToolCaller, WritingTool
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -48,7 +48,7 @@ class Loop:
     def __init__(
         self, node: "AgentExecutor", attempt: Attempt, journal: Journal, model: "Model", tools: Sequence[AnyTool]
     ) -> None:
-        from .provider import Line
+        from .provider import ModelClient
 
         self._node = node
         self._agent = agent = node.agent
@@ -59,8 +59,8 @@ class Loop:
             tools = [*tools, PostLetter(addressees)]
         self._tools = {tool.name: tool for tool in tools}
         instructions = prompts.instructions(agent.instructions, journal.conversation.role, journal.member, bool(tools))
-        self._line = Line(model, instructions, journal.conversation)
-        self._wrapped = prompts.is_wrapped(schema := attempt.node.output.json_schema)
+        self._client = ModelClient(model, instructions, journal.conversation)
+        self._wrapped = schemas.is_wrapped(schema := attempt.node.output.json_schema)
         self._standing = [Offer(tool.name, tool.description, tool.schema) for tool in tools]
         self._standing += [
             prompts.submit_offer(schema),
@@ -93,7 +93,7 @@ class Loop:
         facts: Facts = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model}
         async with journal.on_the_clock():
             with self._attempt.doing(f"chat {model}", facts):
-                reply, cost = await self._line.reply(self._offers, self._wrapped)
+                reply, cost = await self._client.reply(self._offers, self._wrapped)
                 tokens = {"input_tokens": cost.input_tokens, "output_tokens": cost.output_tokens}
                 facts |= {f"gen_ai.usage.{name}": count for name, count in tokens.items()}
         await journal.record("agent.replied", reply, cost=cost, step=journal.spent.steps + 1, reply=reply.ref, **tokens)
@@ -125,7 +125,7 @@ class Loop:
             if call.tool not in (names := [offer.name for offer in self._offers]):
                 raise Correctable(f"There is no tool {call.tool!r:.80}. There are {', '.join(names)}.")
             own = {SUBMIT: self._submit, ASK: self._ask, BLOCKED: self._give_up, READ_PAGE: self._turn_page}
-            return await own.get(call.tool, self._use)(call, position, calls.given_to(call))
+            return await own.get(call.tool, self._use)(call, position, tool_calls.given_to(call))
         except Correctable as fault:
             await self._correct(call, position, fault.message)
             return None
@@ -136,16 +136,16 @@ class Loop:
     async def _use(self, call: Call, position: int, given: Mapping[str, Any]) -> None:
         tool = self._tools[call.tool]
         facts: Facts = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool}
-        if isinstance(tool, TurnTool):
+        if isinstance(tool, WritingTool):
             with self._attempt.doing(f"execute_tool {call.tool}", facts):
                 return await self._journal.write(partial(self._apply, tool, call, position, given))
         async with self._journal.on_the_clock():
             with self._attempt.doing(f"execute_tool {call.tool}", facts):
-                found = await calls.obtain(self._attempt, tool, given)
+                found = await tool_calls.obtain(self._attempt, tool, given)
         return await self._journal.enter(_called(call, position, found))
 
     def _apply(
-        self, tool: TurnTool, call: Call, position: int, given: Mapping[str, Any], draft: Draft, tx: Transaction
+        self, tool: WritingTool, call: Call, position: int, given: Mapping[str, Any], draft: Draft, tx: Transaction
     ) -> Entry:
         if (seen := self._journal.member) is None:
             message = f"`{tool.name}` acts in a member's name, and node `{draft.run.node}` speaks as none."
@@ -154,14 +154,14 @@ class Loop:
             raise team.stopped(member.name)
         writes = tx.writes
         try:
-            result = tool.apply(Seat(tx, draft, member), given)
+            result = tool.apply(ToolCaller(tx, draft, member), given)
         except RemitError as refusal:
             if refusal.code in _NO_IDENTITY:
                 raise team.TeamRefusal(refusal.code, refusal.message, refusal.hint) from None
             if isinstance(refusal, StorageFault) or tx.writes != writes:
                 raise
             return _correction(call, position, str(refusal))
-        return _called(call, position, calls.as_evidence(tool.name, given, canonical(result)))
+        return _called(call, position, tool_calls.as_evidence(tool.name, given, canonical(result)))
 
     async def _turn_page(self, call: Call, position: int, given: Mapping[str, Any]) -> None:
         found = citations.find(_text(given, "evidence"), self._conversation.evidence)
@@ -197,9 +197,9 @@ class Loop:
 
     async def _submit(self, _: Call, position: int, given: Mapping[str, Any]) -> Deferred | None:
         attempt, codec, conversation = self._attempt, self._attempt.node.output, self._conversation
-        value = given.get(prompts.WRAPPED) if self._wrapped else given
-        if prompts.is_empty(value, codec.json_schema):
-            fields = [prompts.WRAPPED] if self._wrapped else codec.json_schema["properties"]
+        value = given.get(schemas.WRAPPED) if self._wrapped else given
+        if schemas.is_empty(value, codec.json_schema):
+            fields = [schemas.WRAPPED] if self._wrapped else codec.json_schema["properties"]
             where = f"argument{'s' * (len(fields) > 1)} {', '.join(f'`{name}`' for name in fields)}"
             raise Correctable(f"The submission is empty. Give your result, in the {where}.")
         try:
@@ -213,7 +213,7 @@ class Loop:
         cited = [each.artifact for each in citations.cited_by(codec.decode(output.body), conversation.evidence)]
         if check := self._agent.check:
             verdict = await self._consult(check, {"output": lambda: codec.decode(output.body)})
-            if not calls.passes(verdict):
+            if not tool_calls.passes(verdict):
                 raise TypeError(f"{check.what} gave {verdict!r:.80}: raise `Correctable` to refuse, or return None")
 
         def accept(tx: Transaction, draft: Draft) -> Outcome:
@@ -244,7 +244,7 @@ class Loop:
         codec, brief = self._node.briefs.get(hook, self._node.brief), self._conversation.brief or b"null"
         common = {"ctx": lambda: Context[Any](self._attempt), "brief": lambda: codec.decode(brief)}
         async with self._journal.on_the_clock():
-            return await calls.ask(self._attempt, hook, {**common, **offered})
+            return await tool_calls.ask(self._attempt, hook, {**common, **offered})
 
 
 def _called(call: Call, position: int, found: Artifact) -> Entry:

@@ -1,19 +1,17 @@
 """What the engine itself says to a model."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from copy import deepcopy
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from ..errors import bad_definition
 from ..runs.conversation import READ_PAGE, Told, as_prose
 from ..runs.team import MemberRow
+from .schemas import WRAPPED, is_wrapped, object_of
 
 SUBMIT, ASK, BLOCKED, POST = "submit", "ask", "declare_blocked", "post_letter"
 RESERVED = SUBMIT, ASK, BLOCKED, POST, READ_PAGE
 MEMBER_RULES = "You are the member `{name}` of a team."
-WRAPPED = "value"
-"""The argument of `submit` that holds an output which is not an object with fields."""
 
 
 class Offer(NamedTuple):
@@ -63,30 +61,8 @@ def submit_offer(output: dict[str, Any]) -> Offer:
     if not is_wrapped(output):
         return Offer(SUBMIT, "Hand in your final result.", output)
     inner = {key: value for key, value in output.items() if key != "$defs"}
-    return Offer(SUBMIT, "Hand in your final result.", object_of({WRAPPED: inner}) | _only(output, "$defs"))
-
-
-def is_wrapped(output: dict[str, Any]) -> bool:
-    return "properties" not in output
-
-
-def is_empty(value: Any, output: dict[str, Any]) -> bool:
-    """That includes an object with none of the output's fields, which would validate as their defaults."""
-    if (value.strip() if isinstance(value, str) else value) in (None, "", [], {}):
-        return True
-    may_default = not (is_wrapped(output) or output.get("required") or output.get("additionalProperties"))
-    return may_default and output["properties"].keys().isdisjoint(value)
-
-
-def portable(schema: dict[str, Any]) -> dict[str, Any]:
-    """Pydantic's schema, in terms that every provider takes."""
-    schema = deepcopy(schema)
-    for each in list(_dicts(schema)):
-        if isinstance(each.get("prefixItems"), list):  # OpenAI refuses an array that has no `items`.
-            each.setdefault("items", {"anyOf": each["prefixItems"]} if "maxItems" in each else {})
-        if isinstance(each.get("oneOf"), list) and isinstance(each.get("discriminator"), dict):
-            _require_tag(each, schema.get("$defs", {}))
-    return schema
+    defined = {"$defs": output["$defs"]} if "$defs" in output else {}
+    return Offer(SUBMIT, "Hand in your final result.", object_of({WRAPPED: inner}) | defined)
 
 
 def gate_reminder(tools: Sequence[str]) -> str:
@@ -95,32 +71,6 @@ def gate_reminder(tools: Sequence[str]) -> str:
         "the result, and trace each part of your answer back to it. Only read: change nothing in order to test your "
         "answer. Then submit again."
     )
-
-
-def object_of(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _require_tag(union: dict[str, Any], defined: dict[str, Any]) -> None:
-    """Pydantic refuses a value without its tag, yet says so only in `discriminator`, which is not JSON Schema."""
-    tag, union["anyOf"] = union.pop("discriminator").get("propertyName"), union.pop("oneOf")
-    for member in union["anyOf"]:
-        member = defined.get(member.get("$ref", "").removeprefix("#/$defs/"), member)
-        if tag in member.get("properties", ()):
-            member["properties"][tag].pop("default", None)
-            member["required"] = list(dict.fromkeys([tag, *member.get("required", ())]))
-
-
-def _dicts(value: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict):
-        yield (found := cast("dict[str, Any]", value))
-        value = list(found.values())
-    for member in cast("list[Any]", value) if isinstance(value, list) else ():
-        yield from _dicts(member)
-
-
-def _only(schema: dict[str, Any], key: str) -> dict[str, Any]:
-    return {key: schema[key]} if key in schema else {}
 
 
 PROSE_REMINDER = f"That reply called no tool, so nothing was handed in. Call `{SUBMIT}` with your result."

@@ -29,8 +29,9 @@ from ..errors import Transient
 from ..redaction import storable
 from ..runs.conversation import Conversation, Turn
 from ..runs.spending import Spent
-from .prompts import ASK, BLOCKED, SUBMIT, WRAPPED, Offer, portable, worded
-from .refusal import CONTEXT_FULL, UNAVAILABLE, Refusal
+from .model_errors import CONTEXT_FULL, UNAVAILABLE, ModelError
+from .prompts import ASK, BLOCKED, SUBMIT, Offer, worded
+from .schemas import WRAPPED, portable
 
 _RESPONSE = TypeAdapter(ModelResponse)
 # What a later request needs, such as a provider's signatures on its reasoning. The provider's URL may hold a secret.
@@ -63,10 +64,10 @@ def named(name: str) -> Model:
         return infer_model(name)
     except Exception as error:
         said = Credentials(os.environ).hide(str(error))
-        raise Refusal(UNAVAILABLE, storable(f"The model {name!r} cannot be used: {said}")) from None
+        raise ModelError(UNAVAILABLE, storable(f"The model {name!r} cannot be used: {said}")) from None
 
 
-class Line:
+class ModelClient:
     """One conversation with one model. It converts each turn once."""
 
     def __init__(self, model: Model, instructions: str, conversation: Conversation) -> None:
@@ -136,16 +137,18 @@ class Line:
         if isinstance(error, exceptions.ModelAuthenticationError) or status in (401, 403):
             # Without the provider's words, which often quote part of the key.
             message = f"The provider of {name} refused the credentials ({status or 'no status'}). Mend them, and retry."
-            return Refusal("E_MODEL_AUTH", message)
+            return ModelError("E_MODEL_AUTH", message)
         said = str(error) if isinstance(error, exceptions.AgentRunError) else f"{type(error).__name__}: {error}"
         secrets = [each for model in _within(self._model) for each in _secrets(model) if isinstance(each, str)]
         said = storable(Credentials(os.environ, secrets).hide(said), 1000)
         if isinstance(error, exceptions.ModelContextWindowExceededError):
-            return Refusal(CONTEXT_FULL, f"The conversation is too long for {name}; a retry begins a new one. {said}")
+            return ModelError(
+                CONTEXT_FULL, f"The conversation is too long for {name}; a retry begins a new one. {said}"
+            )
         passing = status in (408, 409, 429) or status >= 500 if status else not isinstance(error, _LASTING)
         of_set_up = status in (402, 404) or isinstance(error, exceptions.ModelQuotaExceededError)
         if of_set_up or not passing:
-            return Refusal("E_MODEL_REFUSED", f"{name} gave no reply: {said}", of_set_up=of_set_up)
+            return ModelError("E_MODEL_REFUSED", f"{name} gave no reply: {said}", of_set_up=of_set_up)
         # That includes an answer which cannot be read, such as a proxy's page: the clients raise anything for those.
         return Transient(f"{name} gave no reply: {said}", getattr(error, "retry_after", None))
 

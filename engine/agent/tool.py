@@ -20,9 +20,9 @@ from .hooks import hook_of, signature_of
 from .prompts import tidied
 
 if TYPE_CHECKING:
-    from .turn_tools import TurnTool
+    from .writing_tools import WritingTool
 
-AnyTool: TypeAlias = "Tool[..., Any] | TurnTool"
+AnyTool: TypeAlias = "Tool[..., Any] | WritingTool"
 
 P = ParamSpec("P")
 T = TypeVar("T")

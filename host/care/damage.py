@@ -12,8 +12,8 @@ from ...engine.artifacts import Artifact, parse
 from ...engine.ledger.schema import definitions, events, items, letters, members, runs, signals, sittings, steps
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Statement
-from ...owner.tables import CONFIDENCES, KINDS, STATUSES, facts, facts_count, receipts, scopes, tasks, tasks_count
-from ...owner.tasks.dossier import owned
+from ...owner.board.tables import CONFIDENCES, KINDS, STATUSES, facts, facts_count, receipts, scopes, tasks, tasks_count
+from ...owner.tasks.table import owned
 from .findings import Finding, some
 from .removal import OF_A_RUN, OF_A_TASK
 from .tables import TABLES, body_pages, pages
@@ -37,7 +37,7 @@ _REFERENCES = {
     letters: ("ref",),
     effects: ("request", "receipt"),
     receipts: ("stdout", "stderr"),
-    owned: ("dossier",),
+    owned: ("record",),
     events: ("data",),
 }
 _REFERRING = {

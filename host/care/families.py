@@ -9,8 +9,8 @@ from ...engine.ledger.schema import runs
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among
 from ...engine.runs.kin import descendants
-from ...owner.tables import tasks
-from ...owner.tasks.dossier import owned
+from ...owner.board.tables import tasks
+from ...owner.tasks.table import owned
 
 FAMILIES_AT_ONCE = 200
 

@@ -14,9 +14,9 @@ from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among, insert
 from ...engine.runs.keys import TASKS
 from ...engine.runs.team import scope_of
-from ...owner.records import in_scope, read_tally
-from ...owner.tables import ATTACHED, TALLY, facts, facts_count, scopes, tasks, tasks_count
-from ...owner.tasks.dossier import owned
+from ...owner.board.tables import ATTACHED, TALLY, facts, facts_count, scopes, tasks, tasks_count
+from ...owner.board.task_rows import in_scope, read_tally
+from ...owner.tasks.table import owned
 from .mentions import mentioned, texts_of
 from .tables import TABLES, names
 

@@ -17,7 +17,7 @@ from ...engine.ledger.database import Database, StorageFault
 from ...engine.ledger.schema import artifacts, commands, runs, spent_keys
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among
-from ...owner.tasks.dossier import owned_rows
+from ...owner.tasks.table import owned_rows
 from .access import reading, write
 from .mentions import mentioned, texts_of
 from .removal import delete, loosen

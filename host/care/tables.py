@@ -14,7 +14,7 @@ from ...engine.ledger.sql import Param, Statement
 ROWS_AT_ONCE = 1000
 BYTES_AT_ONCE = 16 * 2**20
 
-for _home in "...delivery.schema", "...owner.tables", "...owner.tasks.dossier", "..tokens":
+for _home in "...delivery.schema", "...owner.board.tables", "...owner.tasks.table", "..tokens":
     import_module(_home, __package__)
 
 TABLES: list[sa.Table] = sorted(metadata.tables.values(), key=lambda table: table.name)

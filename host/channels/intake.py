@@ -22,10 +22,10 @@ from ...workflows.intake.answering import answer_workflow
 from ...workflows.intake.channel import Channel, definition_of
 from ...workflows.intake.handling import message_workflow
 from ...workflows.intake.messages import MESSAGE, Message, Notice, Received, key_of
-from ...workflows.intake.news import news
+from ...workflows.intake.notifying import notice_workflow
 from ...workflows.intake.read_back import read_back_workflow
 from ...workflows.intake.rights import Access
-from ...workflows.intake.telling import notice_workflow
+from ...workflows.intake.task_news import news
 
 EDITS_MAX = 100
 

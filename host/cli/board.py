@@ -10,10 +10,10 @@ from cyclopts import App, Parameter
 from ...engine.errors import bad_input
 from ...engine.runs.audit import actor
 from ...owner import Board, Caller, Move
-from ...owner.given import ID_MAX, checked_name, checked_task
-from ...owner.pages import PAGE_ROWS
-from ...owner.records import find_task
-from ...owner.totals import scope_names
+from ...owner.board.arguments import ID_MAX, checked_name, checked_task
+from ...owner.board.reading.pages import PAGE_ROWS
+from ...owner.board.reading.totals import scope_names
+from ...owner.board.task_rows import find_task
 from ..boards import board_totals
 from ..host import Host
 from .board_lines import detail_lines, fact_lines, handoff_lines, overview_lines, scope_lines, warning_lines

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...owner import BoardPage, Fact, Handoff, Receipt, ScopeTotals, TaskDetail, TaskLine
-from ...owner.views import LateBlocker, Notice, Pagination
+from ...owner.board.views import LateBlocker, Notice, Pagination
 from .lines import columns, local
 from .terminal import one_line
 

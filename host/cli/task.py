@@ -26,8 +26,8 @@ from ...owner import (
     TaskState,
     Wait,
 )
-from ...owner.tasks.dossier import MANUAL, RULES
 from ...owner.tasks.opening import Opening
+from ...owner.tasks.record import MANUAL, RULES
 from ..host import Host
 from .driving import Foreground
 from .loading import load

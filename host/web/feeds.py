@@ -13,7 +13,7 @@ from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import Snapshot, runs_by_number
 from ...engine.runs.history import Stretch, run_events
 from ...owner import TaskEvent
-from ...owner.tasks.dossier import OwnedRow, owned_rows
+from ...owner.tasks.table import OwnedRow, owned_rows
 from ...owner.tasks.viewer import task_events
 from ..host import Host
 from .together import Together

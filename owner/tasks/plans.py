@@ -8,10 +8,10 @@ from ...engine.errors import RemitError, bad_input
 from ...engine.limits import checked_id
 from ...engine.runs import commands
 from ...engine.runs.definitions import newest_definition
-from . import minutes
-from .case import Case
-from .decisions import Stage
-from .dossier import Dossier, StageRecord, Terms
+from . import on_board
+from .draft import TaskDraft
+from .owners.decisions import Stage
+from .record import StageRecord, TaskRecord, Terms
 
 STAGES_MAX = 64
 
@@ -21,72 +21,72 @@ def no_contract(workflow: str) -> RemitError:
     return RemitError("WORKFLOW_OWNER_CONTRACT_UNAVAILABLE", message, "Give it one: `Workflow(..., contract=...)`.")
 
 
-def check_stages(case: Case, stages: Sequence[Stage], kept: int) -> None:
-    dossier = case.dossier
+def check_stages(task: TaskDraft, stages: Sequence[Stage], kept: int) -> None:
+    record = task.record
     if kept + len(stages) > STAGES_MAX:
         raise bad_input(f"A plan has at most {STAGES_MAX} stages.", "Split the task.")
     for stage in stages:
         workflow = checked_id("a workflow's id", stage.workflow)
-        if not (newest := case.tx.rows(newest_definition, workflow)):
+        if not (newest := task.tx.rows(newest_definition, workflow)):
             raise RemitError("E_NOT_FOUND", f"No host has had a workflow `{workflow}`.", "List it in a host first.")
-        if not case.held.plan(case.tx, newest[0][0]).has_contract:
+        if not task.held.plan(task.tx, newest[0][0]).has_contract:
             raise no_contract(workflow)
-        if strays := [item for item in stage.proves if item not in dossier.items]:
+        if strays := [item for item in stage.proves if item not in record.items]:
             message = f"Stage `{workflow}` proves {strays[0]!r:.140}, which is not an acceptance item."
-            raise bad_input(message, f"The items are {dossier.items}.")
+            raise bad_input(message, f"The items are {record.items}.")
         if stage.name is not None:
             checked_id("a stage's name", stage.name)
 
 
-def set_terms(dossier: Dossier, stages: Sequence[Stage]) -> None:
+def set_terms(record: TaskRecord, stages: Sequence[Stage]) -> None:
     """A person has planned these, and so permits their workflows, on these terms."""
     for workflow in dict.fromkeys(str(stage.workflow) for stage in stages):
         uses = [stage for stage in stages if stage.workflow == workflow]
         proves = [item for stage in uses for item in stage.proves]
-        dossier.terms[workflow] = Terms(proves, any(stage.confirm for stage in uses))
-        dossier.permitted += [workflow] * (workflow not in dossier.permitted)
+        record.terms[workflow] = Terms(proves, any(stage.confirm for stage in uses))
+        record.permitted += [workflow] * (workflow not in record.permitted)
 
 
-def held_to_terms(dossier: Dossier, stage: Stage) -> Stage:
+def held_to_terms(record: TaskRecord, stage: Stage) -> Stage:
     """An owner's stage cannot shed a confirmation, or claim an item that a person gave to another workflow."""
-    if stage.workflow not in dossier.permitted:
-        hint = f"It may use {', '.join(dossier.permitted) or 'none'}."
+    if stage.workflow not in record.permitted:
+        hint = f"It may use {', '.join(record.permitted) or 'none'}."
         raise RemitError("E_NOT_PERMITTED", f"This task may not use the workflow {stage.workflow!r:.140}.", hint)
-    if (terms := dossier.terms.get(str(stage.workflow))) is None:
+    if (terms := record.terms.get(str(stage.workflow))) is None:
         return stage
     for item in stage.proves:
-        provers = [workflow for workflow, other in dossier.terms.items() if item in other.proves]
+        provers = [workflow for workflow, other in record.terms.items() if item in other.proves]
         if provers and stage.workflow not in provers:
             message = f"`{stage.workflow}` may not prove {item!r}."
             raise RemitError("E_NOT_PERMITTED", message, f"The requester gave that to {', '.join(provers)}.")
     return replace(stage, confirm=stage.confirm or terms.confirm)
 
 
-def extend(case: Case, stages: Sequence[Stage]) -> None:
-    records = case.dossier.stages
+def extend(task: TaskDraft, stages: Sequence[Stage]) -> None:
+    planned = task.record.stages
     for stage in stages:
-        base, taken = stage.name or str(stage.workflow), {record.name for record in records}
+        base, taken = stage.name or str(stage.workflow), {each.name for each in planned}
         name = next(name for n in range(1, STAGES_MAX + 2) if (name := f"{base}-{n}" if n > 1 else base) not in taken)
-        id = minutes.open_stage(case, name)
-        records.append(StageRecord(id, name, str(stage.workflow), list(stage.proves), bool(stage.confirm)))
+        id = on_board.open_stage(task, name)
+        planned.append(StageRecord(id, name, str(stage.workflow), list(stage.proves), bool(stage.confirm)))
 
 
-def void_from(case: Case, position: int, why: str, by: str) -> list[Stage]:
+def void_from(task: TaskDraft, position: int, why: str, by: str) -> list[Stage]:
     """Take the stages from there on out of the plan, with their proofs and runs. Gives them as they were planned."""
-    dossier = case.dossier
-    voided, dossier.stages = dossier.stages[position:], dossier.stages[:position]
+    record = task.record
+    voided, record.stages = record.stages[position:], record.stages[:position]
     for stage in voided:
-        minutes.void(case, stage, why)
+        on_board.void(task, stage, why)
         if stage.run:
-            case.command(stage.run, partial(commands.supersede, by=by))
-            dossier.retiring.append(stage.run)
-    dossier.admitted = None
+            task.command(stage.run, partial(commands.supersede, by=by))
+            record.retiring.append(stage.run)
+    record.admitted = None
     return [Stage(stage.workflow, stage.proves, stage.confirm, stage.name) for stage in voided]
 
 
-def redo_from(case: Case, position: int, why: str, by: str) -> list[str]:
+def redo_from(task: TaskDraft, position: int, why: str, by: str) -> list[str]:
     """Plan those stages afresh, and give their names."""
-    if not any(stage.digest for stage in case.dossier.stages[position:]):
+    if not any(stage.digest for stage in task.record.stages[position:]):
         return []
-    extend(case, stages := void_from(case, position, why, by))
+    extend(task, stages := void_from(task, position, why, by))
     return [str(stage.name) for stage in stages]

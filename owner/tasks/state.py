@@ -9,10 +9,10 @@ from pydantic import PrivateAttr
 from ...engine import RemitError, RunError, Workflow
 from ...engine.artifacts import canonical
 from ...engine.runs.state import View
-from ..tables import Status
-from ..views import Fact
-from .decisions import Decision, Stage
-from .dossier import Notify
+from ..board.tables import Status
+from ..board.views import Fact
+from .owners.decisions import Decision, Stage
+from .record import Notify
 
 
 class Evidence(View):

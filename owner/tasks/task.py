@@ -17,14 +17,14 @@ from ...engine.runs.audit import Audit, actor, once
 from ...engine.runs.definitions import newest_definition
 from ...engine.runs.given import checked, checked_by_schema
 from ...engine.runs.upgrade import check_fit, to_be_reused
-from ..given import checked_text
+from ..board.arguments import checked_text
 from . import commands
-from .case import Case
-from .decisions import Decision, Proposal, Revise, Stage
 from .dispatcher import Dispatcher
-from .dossier import OwnedRow, owned_row
+from .draft import TaskDraft
 from .opening import checked_items, definitions_in
+from .owners.decisions import Decision, Proposal, Revise, Stage
 from .state import StageState, TaskBlocked, TaskCancelled, TaskEvent, TaskState, TaskView
+from .table import OwnedRow, owned_row
 from .viewer import TaskViewer, task_events
 
 StageName = Workflow[Any, Any] | Stage | StageState | str | int
@@ -70,7 +70,7 @@ class Task:
         state = await self._state_of(row)
         if state.status != "accepted":
             raise (TaskCancelled if state.status == "cancelled" else TaskBlocked)(state)
-        last = row.read_dossier().stages[-1]
+        last = row.read_record().stages[-1]
         body = await self._ledger.read(lambda at: at.artifact(last.result).body if last.result else b"null")
         workflow = self._held.held.get(last.digest or "")
         return workflow.read_result(body) if workflow else parse(body)
@@ -156,7 +156,7 @@ class Task:
         """Move the current stage, with its run, to this definition and its contract."""
 
         def stored(snapshot: Snapshot) -> tuple[str, dict[str, bytes]]:
-            stage = self._row(snapshot).read_dossier().current
+            stage = self._row(snapshot).read_record().current
             if not (stage and stage.run and stage.workflow == workflow.id):
                 return "", {}
             return stage.run_id or "", to_be_reused(snapshot, self._held.current(snapshot, stage.run), keep)
@@ -170,7 +170,7 @@ class Task:
         def schema(snapshot: Snapshot) -> dict[str, Any]:
             return self._held.plan(snapshot, snapshot.rows(newest_definition, id)[0][0]).input_schema if id else {}
 
-        id = (await self._ledger.read(self._row)).read_dossier().typed_by
+        id = (await self._ledger.read(self._row)).read_record().typed_by
         if workflow := self._held.newest_held().get(id or ""):
             return checked("The requirement", workflow.input, value)
         return checked_by_schema("The requirement", await self._ledger.read(schema), value)
@@ -178,7 +178,7 @@ class Task:
     async def _command(
         self,
         content: list[object],
-        change: Callable[[Case, str], None],
+        change: Callable[[TaskDraft, str], None],
         audit: Audit,
         offered: Sequence[Workflow[Any, Any]] = (),
     ) -> TaskState:
@@ -188,9 +188,9 @@ class Task:
             for workflow in offered:
                 self._held.hold(workflow, tx)
             self._held.register(tx)
-            tx.lock(self._row(tx).read_dossier().open_runs())  # Before the task, as their own commits do.
-            case = self._dispatcher.change(tx, self.id, lambda case: change(case, by))
-            return TaskViewer(tx, self._held, case.row, case.dossier).state()
+            tx.lock(self._row(tx).read_record().open_runs())  # Before the task, as their own commits do.
+            task = self._dispatcher.change(tx, self.id, lambda task: change(task, by))
+            return TaskViewer(tx, self._held, task.row, task.record).state()
 
         return await self._ledger.write(once(audit, [*content, "task", self.id], TaskState, apply))
 

@@ -16,10 +16,11 @@ from ...engine.runs.definitions import Definitions
 from ...engine.runs.history import Stretch
 from ...engine.runs.kin import holding_up
 from ...engine.runs.viewer import Viewer, moment
-from . import minutes
-from .dossier import Dossier, OwnedRow, Proof, StageRecord
-from .rules import suggest
+from . import on_board
+from .owners.rules import suggest
+from .record import Proof, StageRecord, TaskRecord
 from .state import Answered, Asked, Evidence, Item, StageState, TaskEvent, TaskState, TaskView
+from .table import OwnedRow
 
 VIEW_EVENTS = 50
 
@@ -28,59 +29,59 @@ class TaskViewer:
     """`brief` leaves out values over 16 KiB, so that any task's view fits in one value."""
 
     def __init__(
-        self, snapshot: Snapshot, held: Definitions, row: OwnedRow, dossier: Dossier | None = None, brief: bool = True
+        self, snapshot: Snapshot, held: Definitions, row: OwnedRow, record: TaskRecord | None = None, brief: bool = True
     ) -> None:
         self._snapshot = snapshot
         self._row = row
-        self._dossier = dossier = dossier or row.read_dossier()
+        self._record = record = record or row.read_record()
         self._reader = reader = Viewer(snapshot, held, brief=brief)
-        self._board = minutes.standings(snapshot, row.scope, row.number, dossier)
-        numbers = [number for number in (row.behind, *(stage.run for stage in dossier.stages)) if number]
+        self._board = on_board.board_state(snapshot, row.scope, row.number, record)
+        numbers = [number for number in (row.behind, *(stage.run for stage in record.stages)) if number]
         self._runs = {run.number: run for run in snapshot.runs(runs_by_number, numbers)}
-        refs = [dossier.requirement, *(answer.value for answer in dossier.answers)]
-        for stage in dossier.stages:
+        refs = [record.requirement, *(answer.value for answer in record.answers)]
+        for stage in record.stages:
             refs += [stage.input, self._result_ref(stage), *(stage.failure.evidence if stage.failure else ())]
         reader.load([ref for ref in refs if ref])
 
     def state(self) -> TaskState:
-        row, dossier = self._row, self._dossier
+        row, record = self._row, self._record
         problem, command = self._hold_up()
         accepted = self._board.statuses[row.number] == "accepted"
         return TaskState(
             **self._common(),
             key=row.key,
-            owner=dossier.owner,
-            reason=row.reason or ("blocker" if accepted and self._board.objections else None),
-            rest=f"{dossier.seed}:{dossier.rests}" if dossier.rests_for else None,
+            owner=record.owner,
+            reason=row.reason or ("blocker" if accepted and self._board.blockers else None),
+            rest=f"{record.seed}:{record.rests}" if record.rests_for else None,
             behind=holding_up(self._snapshot, self._runs[row.behind]).id if row.behind and row.reason else None,
-            notify=dossier.notify,
+            notify=record.notify,
             next=command,
             error=self._reader.error(problem),
-            result=self._reader.value(dossier.stages[-1].result) if accepted else None,
+            result=self._reader.value(record.stages[-1].result) if accepted else None,
         )
 
     def view(self) -> TaskView:
         latest = [_event(row) for row in reversed(self._snapshot.rows(_latest_events, self._row.number))]
-        dossier = self._dossier
-        return TaskView(**self._common(), events=latest, workflows=dossier.permitted, suggestion=suggest(dossier))
+        record = self._record
+        return TaskView(**self._common(), events=latest, workflows=record.permitted, suggestion=suggest(record))
 
     def _common(self) -> dict[str, Any]:
-        row, dossier, value = self._row, self._dossier, self._reader.value
-        question = dossier.question
+        row, record, value = self._row, self._record, self._reader.value
+        question = record.question
         return {
             "id": row.number,
-            "title": dossier.title,
+            "title": record.title,
             "scope": row.scope,
             "status": self._board.statuses[row.number],
             "revision": row.revision,
-            "requirement": value(dossier.requirement),
-            "requirement_ref": dossier.requirement,
-            "stages": [self._stage(stage) for stage in dossier.stages],
-            "acceptance": [self._item(item) for item in dossier.items],
+            "requirement": value(record.requirement),
+            "requirement_ref": record.requirement,
+            "stages": [self._stage(stage) for stage in record.stages],
+            "acceptance": [self._item(item) for item in record.items],
             "question": question and Asked(text=question.text, missing=question.missing, revision=question.revision),
-            "answers": [Answered(question=a.question, value=value(a.value), by=a.by) for a in dossier.answers],
-            "blockers": self._board.objections,
-            "refusal": dossier.refusal and RunError(code=dossier.refusal.code, message=dossier.refusal.message),
+            "answers": [Answered(question=a.question, value=value(a.value), by=a.by) for a in record.answers],
+            "blockers": self._board.blockers,
+            "refusal": record.refusal and RunError(code=record.refusal.code, message=record.refusal.message),
         }
 
     def _result_ref(self, stage: StageRecord) -> str | None:
@@ -95,7 +96,7 @@ class TaskViewer:
             workflow=stage.workflow,
             status=self._board.statuses[stage.id],
             bound_at=stage.bound_at,
-            proves=[item for item in stage.proves if item in self._dossier.items],
+            proves=[item for item in stage.proves if item in self._record.items],
             confirm=stage.confirm,
             confirmed_by=stage.confirmed_by,
             digest=stage.digest,
@@ -113,22 +114,22 @@ class TaskViewer:
         )
 
     def _item(self, item: str) -> Item:
-        evidence = [_evidence(stage, proof) for stage, proof in self._dossier.proofs_of(item)]
-        provers = [f"`{stage.name}`" for stage in self._dossier.stages if item in stage.proves]
+        evidence = [_evidence(stage, proof) for stage, proof in self._record.proofs_of(item)]
+        provers = [f"`{stage.name}`" for stage in self._record.stages if item in stage.proves]
         lacks = f"stage {' or '.join(provers)} is not accepted" if provers else "no stage of the plan proves it"
         return Item(text=item, proved=bool(evidence), evidence=evidence, lacks=None if evidence else lacks)
 
     def _hold_up(self) -> tuple[Problem | None, str | None]:
         """Why the task waits, and the command that moves it."""
-        row, dossier, reader, id = self._row, self._dossier, self._reader, self._row.number
+        row, record, reader, id = self._row, self._record, self._reader, self._row.number
         if row.behind:
             run = self._runs[row.behind]
             return (Problem.parse(run.problem) if row.reason and run.problem else None), reader.next(run)
-        if dossier.paused and not row.closed:
+        if record.paused and not row.closed:
             return None, reader.command(f"task resume {id}")
         if self._board.statuses[id] == "cancelled":
             return None, None
-        for blocker in self._board.objections:
+        for blocker in self._board.blockers:
             words = f"task reopen {id}" if blocker.late else f"board resolve {blocker.task_id} {blocker.id}"
             message = f"{blocker.by} has filed {'late ' * blocker.late}blocker {blocker.id}: {blocker.statement}"
             return Problem("E_BLOCKERS_OPEN", message), reader.command(f"{words} --reason TEXT")
@@ -138,13 +139,13 @@ class TaskViewer:
         return problem, words and reader.command(words, row.workflow)
 
     def _own_wait(self) -> tuple[Problem | None, str | None]:
-        row, dossier, reader, id = self._row, self._dossier, self._reader, self._row.number
-        stage, upgrade = dossier.current, f"upgrade {{target}} --task {id}"
+        row, record, reader, id = self._row, self._record, self._reader, self._row.number
+        stage, upgrade = record.current, f"upgrade {{target}} --task {id}"
         # Only a stage that has stopped can be what a deploy was meant to mend.
         outdated = stage and stage.stop and stage.digest != reader.newest(stage.workflow)[0]
-        if dossier.halt:
-            problem = dossier.halt.problem
-            mended = outdated and dossier.halt.reason == "blocked" and not problem.code.startswith("E_OWNER")
+        if record.halt:
+            problem = record.halt.problem
+            mended = outdated and record.halt.reason == "blocked" and not problem.code.startswith("E_OWNER")
             return replace(problem, next=None), upgrade if mended else problem.next
         if row.reason == "confirmation" and stage:
             return None, f"task confirm {id} {stage.name} --revision {stage.bound_at}"

@@ -1,5 +1,5 @@
 """Messages in, notifications out. A host makes these workflows from its channels, so the catalog lists none."""
 
-from ..family import BuiltIn
+from ..declaration import BuiltIn
 
 BUILT_INS: list[BuiltIn] = []

@@ -7,9 +7,9 @@ from pydantic import Field
 from ...engine import Agent, Workflow
 from ...owner import Command, Commands
 from .messages import NOTICE_CHARS_MAX, Data, Notice, Origin
+from .notifying import start_notice
 from .rights import Access
 from .situation import Said
-from .telling import telling
 
 ANSWER = "chat-answer"
 ANSWERING_SECONDS = 300
@@ -52,6 +52,6 @@ def answer_workflow(access: Access) -> Workflow[Question, Any]:
     def handed(requirement: Question, answer: str | None) -> list[Command]:
         tools = sorted({*requirement.tools, *access.of(requirement.asker).tools}) if answer else []
         text = answer or "I could not answer that."
-        return [telling(Notice(to=requirement.asker, kind="answer", text=text, tools=tools))]
+        return [start_notice(Notice(to=requirement.asker, kind="answer", text=text, tools=tools))]
 
     return wf

@@ -4,13 +4,13 @@ from typing import Any
 
 from ...engine import Context, Done, Retry, Workflow
 from ...owner import Command, Commands, Given
+from .commands import EXPLICIT, Step, explicit_step, step_for
 from .judging import Judgement, judge_workflow, materials_of
 from .messages import ATTACHMENT_CHARS_MAX, MESSAGE, NOTICE_CHARS_MAX, Notice, Received, cut
+from .notifying import start_notice
 from .read_back import is_echo
 from .rights import Access
 from .situation import Heard, Situation, gather
-from .steps import EXPLICIT, Step, explicit_step, step_for
-from .telling import telling
 from .thread import read_thread
 
 JUDGING_SECONDS = 120
@@ -84,7 +84,7 @@ def message_workflow(access: Access) -> Workflow[Received, Any]:
 
     @wf.effect(Commands(), title="Reply", when=_words)
     def replied(requirement: Received, steps: list[Step] | None, given: list[Given] | None) -> list[Command]:
-        return [telling(Notice(to=requirement.origin, kind="reply", text=_words(steps, given)))]
+        return [start_notice(Notice(to=requirement.origin, kind="reply", text=_words(steps, given)))]
 
     return wf
 

@@ -1,6 +1,6 @@
 """The built-ins that take a bug report to a verified release."""
 
-from ..family import BuiltIn
+from ..declaration import BuiltIn
 
 TABLES = ("repositories", "documents")
 
@@ -29,8 +29,8 @@ BUILT_INS = (
         use_when="The code must change, and each criterion has a scenario in remit.toml.",
         avoid_when="The cause is unknown, or no command can show that the change works.",
         cost="One agent, of up to 120 steps over the first try and three repairs.",
-        make=f"{__name__}.engineering:make",
-        input=f"{__name__}.changes:Job",
+        make=f"{__name__}.engineering.workflow:make",
+        input=f"{__name__}.engineering.contract:Job",
         needs_model=True,
     ),
     BuiltIn(

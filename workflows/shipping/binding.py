@@ -5,10 +5,10 @@ from typing import Any, cast
 from pydantic import BaseModel, ValidationError
 
 from ...owner import AskRequester, TaskView
-from .estate import Estate
+from .repositories import Repositories
 
 
-def bind(task: TaskView, kind: type[BaseModel], estate: Estate | None, **fixed: Any) -> Any:
+def bind(task: TaskView, kind: type[BaseModel], repos: Repositories | None, **fixed: Any) -> Any:
     """Nothing in the requirement or an answer overrides `fixed`. An answer fills only what is missing or wrong."""
     wanted = {"goal": task.requirement} if isinstance(task.requirement, str) else fields(task.requirement)
     given = {
@@ -16,9 +16,9 @@ def bind(task: TaskView, kind: type[BaseModel], estate: Estate | None, **fixed: 
     }
     for name in (name for name in kind.model_fields if name not in fixed):
         for answer in (fields(each.value) for each in reversed(task.answers)):
-            if name in answer and name in _gaps(given, kind, estate):
+            if name in answer and name in _gaps(given, kind, repos):
                 given[name] = answer[name]
-    if gaps := _gaps(given, kind, estate):
+    if gaps := _gaps(given, kind, repos):
         needed = "; ".join(f"`{name}` ({what})" for name, what in gaps.items())
         stage = task.current.name if task.current else ""
         return AskRequester(f"Stage `{stage}` needs {needed}. Answer with a JSON object.", tuple(gaps))
@@ -37,7 +37,7 @@ def fields(value: object) -> dict[str, Any]:
     return cast("dict[str, Any]", value) if isinstance(value, dict) else {}
 
 
-def _gaps(given: dict[str, Any], kind: type[BaseModel], estate: Estate | None) -> dict[str, str]:
+def _gaps(given: dict[str, Any], kind: type[BaseModel], repos: Repositories | None) -> dict[str, str]:
     gaps: dict[str, str] = {}
     try:
         kind.model_validate(given)
@@ -46,7 +46,7 @@ def _gaps(given: dict[str, Any], kind: type[BaseModel], estate: Estate | None) -
             name = str(each["loc"][0])
             about = kind.model_fields[name].description if each["type"] == "missing" else None
             gaps[name] = (about or each["msg"]).removeprefix("Value error, ").rstrip(".")
-    for name, choices in (estate.unknowns(given) if estate else {}).items():
+    for name, choices in (repos.unknowns(given) if repos else {}).items():
         if name in gaps or given.get(name) is not None:
             gaps[name] = choices
     return gaps

@@ -22,8 +22,9 @@ from ...engine import Context, Failure, Transient, Workflow
 from ...owner import AskRequester, OwnerContract, Repair, StageView, TaskView, Unmet
 from ..config import Config
 from .binding import bind, fields, result_before
-from .estate import Estate, needs_github, needs_program, needs_variables, service_name, unconfigured
 from .merges import InUat, require_in_uat
+from .needs import needs_github, needs_program, needs_variables
+from .repositories import Repositories, service_name, unconfigured
 from .settings import Deployment, Repository
 
 
@@ -57,11 +58,11 @@ class Live(OwnerContract):
 
     max_repairs = 2
 
-    def __init__(self, estate: Estate, takes: type[BaseModel], follows: str) -> None:
-        self.estate, self.takes, self.follows = estate, takes, follows
+    def __init__(self, repos: Repositories, takes: type[BaseModel], follows: str) -> None:
+        self.repos, self.takes, self.follows = repos, takes, follows
 
     def bind_input(self, task: TaskView) -> Any:
-        return bind(task, self.takes, self.estate, **result_before(task, self.follows))
+        return bind(task, self.takes, self.repos, **result_before(task, self.follows))
 
     def validate_completion(self, stage: StageView) -> bool | Unmet:
         live: Deployed = stage.result
@@ -95,92 +96,92 @@ class _Rollout(Rollout):
 class _Deploy(Deploy):
     """Another task may have deployed while this one waited for an approval, or for the service."""
 
-    def __init__(self, estate: Estate, name: str) -> None:
-        super().__init__(estate.services.values(), name=name)
-        self.estate = estate
+    def __init__(self, repos: Repositories, name: str) -> None:
+        super().__init__(repos.services.values(), name=name)
+        self.repos = repos
 
     def types(self) -> tuple[type[_Rollout], type[Running]]:
         return _Rollout, Running
 
     async def execute(self, request: Any, key: str, ctx: Context) -> Running | Pending:
-        await _require_nothing_newer(self.estate, request.order, ctx)
+        await _require_nothing_newer(self.repos, request.order, ctx)
         return await super().execute(request, key, ctx)
 
 
 def make_uat(config: Config) -> Workflow[InUat, Deployed]:
-    estate = Estate.of(config, _needs_uat)
-    workflow = Workflow("uat-deploy", input=InUat, output=Deployed, contract=Live(estate, InUat, "uat-merge"))
+    repos = Repositories.of(config, _needs_uat)
+    workflow = Workflow("uat-deploy", input=InUat, output=Deployed, contract=Live(repos, InUat, "uat-merge"))
 
     @workflow.node(title="Check the merge")
     async def order(requirement: InUat, ctx: Context) -> Order:
         name, environment = requirement.repository, requirement.environment
-        if not estate.environment(name, environment).service:
+        if not repos.environment(name, environment).service:
             raise unconfigured(f"there is no [repositories.{name}.environments.{environment}.service]. Add it.")
-        await require_in_uat(estate, requirement, ctx)
+        await require_in_uat(repos, requirement, ctx)
         return Order(**dict(requirement), service=service_name(name, environment), version=requirement.commit[:12])
 
-    _add_rollout(workflow, estate, "uat")
+    _add_rollout(workflow, repos, "uat")
     return workflow
 
 
 def make_production(config: Config) -> Workflow[Release, Deployed]:
-    estate = Estate.of(config, _needs_production)
-    contract = Live(estate, Release, "main-merge")
+    repos = Repositories.of(config, _needs_production)
+    contract = Live(repos, Release, "main-merge")
     workflow = Workflow("production-release", input=Release, output=Deployed, contract=contract)
 
     @workflow.node(title="Check the merge into main")
     async def order(requirement: Release, ctx: Context) -> Order:
         name, commit = requirement.repository, requirement.commit
-        main = estate.repository(name).main
-        pull = await ctx.to_thread(estate.hubs[name].pull, requirement.pull)
+        main = repos.repository(name).main
+        pull = await ctx.to_thread(repos.github[name].pull, requirement.pull)
         is_merge = (pull.base, pull.merge_commit) == (main, commit)
-        if not (is_merge and await estate.remotes[name].contains(ctx, await estate.tip(ctx, name, main), commit)):
+        if not (is_merge and await repos.remotes[name].contains(ctx, await repos.tip(ctx, name, main), commit)):
             message = (
                 f"{commit:.12} is not the merge of {pull.url} in `{main}`. That is {pull.state}, into `{pull.base}`."
             )
             raise Failure("NOT_MERGED", message, pull)
         service = service_name(name, None)
         found = Order(repository=name, environment=None, service=service, commit=commit, version=requirement.tag)
-        await _require_nothing_newer(estate, found, ctx)
+        await _require_nothing_newer(repos, found, ctx)
         return found
 
-    @workflow.effect(GitPush(estate.remotes.values(), name="production.tag"), title="Tag the release")
+    @workflow.effect(GitPush(repos.remotes.values(), name="production.tag"), title="Tag the release")
     def tag(order: Order) -> RefUpdate:
         return RefUpdate(
-            remote=estate.remotes[order.repository].url, ref=f"refs/tags/{order.version}", commit=order.commit
+            remote=repos.remotes[order.repository].url, ref=f"refs/tags/{order.version}", commit=order.commit
         )
 
-    _add_rollout(workflow, estate, "production")
+    _add_rollout(workflow, repos, "production")
     return workflow
 
 
-def _add_rollout(workflow: Workflow[Any, Deployed], estate: Estate, kind: str) -> None:
+def _add_rollout(workflow: Workflow[Any, Deployed], repos: Repositories, kind: str) -> None:
     """The adapters are named for `kind`, so that allowing a UAT deploy allows no release."""
 
-    @workflow.effect(Build(estate.services.values(), name=f"{kind}.build"), title="Build the commit")
+    @workflow.effect(Build(repos.services.values(), name=f"{kind}.build"), title="Build the commit")
     async def build(order: Order, ctx: Context) -> BuildOrder:
-        await _require_nothing_newer(estate, order, ctx)
+        await _require_nothing_newer(repos, order, ctx)
         return BuildOrder(service=order.service, commit=order.commit, version=order.version)
 
-    @workflow.effect(_Deploy(estate, f"{kind}.deploy"), title="Deploy the image")
+    @workflow.effect(_Deploy(repos, f"{kind}.deploy"), title="Deploy the image")
     def deploy(order: Order, build: Image) -> _Rollout:
         return _Rollout(
-            **dict(build), service=order.service, endpoint=estate.services[order.service].endpoint, order=order
+            **dict(build), service=order.service, endpoint=repos.services[order.service].endpoint, order=order
         )
 
     @workflow.node(title="Name what is running")
     def deployed(order: Order, deploy: Running) -> Deployed:
-        endpoint = estate.services[order.service].endpoint
+        endpoint = repos.services[order.service].endpoint
         return Deployed(**dict(deploy), endpoint=endpoint, repository=order.repository, environment=order.environment)
 
 
-async def _require_nothing_newer(estate: Estate, order: Order, ctx: Context) -> None:
+async def _require_nothing_newer(repos: Repositories, order: Order, ctx: Context) -> None:
     name, environment = order.repository, order.environment
-    running = await ctx.to_thread(estate.services[order.service].running)
-    if running and await estate.remotes[name].contains(ctx, order.commit, running.commit):
+    running = await ctx.to_thread(repos.services[order.service].running)
+    if running and await repos.remotes[name].contains(ctx, order.commit, running.commit):
         return
-    branch = estate.environment(name, environment).branch if environment else estate.repository(name).main
-    is_newest = await estate.tip(ctx, name, branch) == order.commit
+    branch = repos.environment(name, environment).branch if environment else repos.repository(name).main
+    is_newest = await repos.tip(ctx, name, branch) == order.commit
     # A UAT branch may have been reset. What production runs from outside main is a fix that must not be lost.
     if running and not (is_newest and environment):
         message = f"{order.service} runs {running.commit:.12}, which is not in the history of {order.commit:.12}."

@@ -10,7 +10,7 @@ from ...delivery import FileReceipt, FileText, FileWrite
 from ...engine import Failure, Workflow
 from ...owner import OwnerContract, StageView, TaskView, Unmet
 from ..config import Config
-from ..family import Unavailable
+from ..declaration import Unavailable
 from .binding import bind, result_before
 from .investigation import Investigation
 from .markdown import escaped, fenced

@@ -11,7 +11,7 @@ from ...engine.tools import file_tools, git_tools
 from ...owner import OwnerContract, StageView, TaskView, Unmet
 from ..config import Config
 from .binding import bind
-from .estate import Estate
+from .repositories import Repositories
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 
@@ -59,11 +59,11 @@ class Investigation(Findings):
 class Evidenced(OwnerContract):
     """A conclusion is done when it has sources, whatever its limits, and even if it is that nothing is confirmed."""
 
-    def __init__(self, estate: Estate) -> None:
-        self.estate = estate
+    def __init__(self, repos: Repositories) -> None:
+        self.repos = repos
 
     def bind_input(self, task: TaskView) -> Any:
-        return bind(task, Question, self.estate)
+        return bind(task, Question, self.repos)
 
     def validate_completion(self, stage: StageView) -> bool | Unmet:
         result: Investigation = stage.result
@@ -77,27 +77,27 @@ def has_evidence(output: Findings) -> None:
         raise Correctable("Cite in `looked_at` the results that you read.")
 
 
-def reading_tools(estate: Estate) -> list[Any]:
+def reading_tools(repos: Repositories) -> list[Any]:
     def clone(ctx: Context) -> str:
-        return str(estate.clone(ctx))
+        return str(repos.clone(ctx))
 
     return [*file_tools(clone), *git_tools(clone)]
 
 
 def make(config: Config) -> Workflow[Question, Investigation]:
-    estate = Estate.of(config, lambda _: iter(()))
-    tools = reading_tools(estate)
+    repos = Repositories.of(config, lambda _: iter(()))
+    tools = reading_tools(repos)
     agent = Agent[Findings](
         INSTRUCTIONS, Findings, tools, check=has_evidence, ground=tools, may_ask=True, max_steps=48, timeout=900
     )
-    workflow = Workflow("investigation", input=Question, output=Investigation, contract=Evidenced(estate))
+    workflow = Workflow("investigation", input=Question, output=Investigation, contract=Evidenced(repos))
 
-    @workflow.effect(Workspace(estate.remotes.values()), title="Make a separate clone")
+    @workflow.effect(Workspace(repos.remotes.values()), title="Make a separate clone")
     async def clone(requirement: Question, ctx: Context) -> Checkout:
         name, environment = requirement.repository, requirement.environment
-        repository = estate.repository(name)
-        branch = estate.environment(name, environment).branch if environment else repository.main
-        return Checkout(remote=repository.remote, name=ctx.run_id, start=await estate.tip(ctx, name, branch))
+        repository = repos.repository(name)
+        branch = repos.environment(name, environment).branch if environment else repository.main
+        return Checkout(remote=repository.remote, name=ctx.run_id, start=await repos.tip(ctx, name, branch))
 
     @workflow.agent(agent, title="Read and conclude")
     def findings(requirement: Question) -> Question:
@@ -106,7 +106,7 @@ def make(config: Config) -> Workflow[Question, Investigation]:
     @workflow.node(title="List the sources")
     async def conclusion(requirement: Question, clone: Clone, findings: Findings, ctx: Context) -> Investigation:
         calls = {evidence: await ctx.artifact(evidence) for evidence in sorted(_cited(findings))}
-        await ctx.to_thread(empty_clone, clone_folder(estate.work, ctx.run_id))
+        await ctx.to_thread(empty_clone, clone_folder(repos.work, ctx.run_id))
         return Investigation(
             **dict(findings),
             goal=requirement.goal,

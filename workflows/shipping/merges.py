@@ -22,8 +22,9 @@ from ...owner import OwnerContract, StageView, TaskView, Unmet
 from ..config import Config
 from .binding import bind, result_before
 from .clearance import Clearance, cleared
-from .estate import Estate, needs_environment, needs_github, require_own_branch
 from .markdown import fenced
+from .needs import needs_environment, needs_github
+from .repositories import Repositories, require_own_branch
 from .settings import Repository
 
 # A day, at the default `poll_seconds`.
@@ -65,11 +66,11 @@ class MainMerge(PullMerge):
 class Landed(OwnerContract):
     """A merge is done when the commit that was cleared is the one that the stage was given."""
 
-    def __init__(self, estate: Estate, takes: type[InUat], *follows: str) -> None:
-        self.estate, self.takes, self.follows = estate, takes, follows
+    def __init__(self, repos: Repositories, takes: type[InUat], *follows: str) -> None:
+        self.repos, self.takes, self.follows = repos, takes, follows
 
     def bind_input(self, task: TaskView) -> Any:
-        return bind(task, self.takes, self.estate, **result_before(task, *self.follows))
+        return bind(task, self.takes, self.repos, **result_before(task, *self.follows))
 
     def validate_completion(self, stage: StageView) -> bool | Unmet:
         clearance: Clearance = stage.output("clearance")
@@ -82,46 +83,46 @@ class _FastForward(GitPush):
 
     name = "git.fast-forward"
 
-    def __init__(self, estate: Estate) -> None:
-        super().__init__(estate.remotes.values())
-        self.estate = estate
+    def __init__(self, repos: Repositories) -> None:
+        super().__init__(repos.remotes.values())
+        self.repos = repos
 
     def types(self) -> tuple[type[FastForward], type[Pushed]]:
         return FastForward, Pushed
 
     async def execute(self, request: Any, key: str, ctx: Context) -> Pushed:
-        await _clear_for_uat(self.estate, request.candidate, ctx)
+        await _clear_for_uat(self.repos, request.candidate, ctx)
         return await super().execute(request, key, ctx)
 
 
 class _MainMerge(MergePull):
     """As above. GitHub cannot be told which base to expect, so the base is looked at last."""
 
-    def __init__(self, estate: Estate) -> None:
-        super().__init__(estate.hubs.values())
-        self.estate = estate
+    def __init__(self, repos: Repositories) -> None:
+        super().__init__(repos.github.values())
+        self.repos = repos
 
     def types(self) -> tuple[type[MainMerge], type[PullRequest]]:
         return MainMerge, PullRequest
 
     async def execute(self, request: Any, key: str, ctx: Context) -> PullRequest | Pending:
-        if (await _clear_for_main(self.estate, request.source, request.number, ctx)).pull.state != "merged":
-            await _require_same_files(self.estate, request.source, ctx)
+        if (await _clear_for_main(self.repos, request.source, request.number, ctx)).pull.state != "merged":
+            await _require_same_files(self.repos, request.source, ctx)
         return await super().execute(request, key, ctx)
 
 
 def make_uat(config: Config) -> Workflow[Candidate, Merged]:
-    estate = Estate.of(config, _needs)
-    workflow = Workflow("uat-merge", input=Candidate, output=Merged, contract=Landed(estate, Candidate, "engineering"))
+    repos = Repositories.of(config, _needs)
+    workflow = Workflow("uat-merge", input=Candidate, output=Merged, contract=Landed(repos, Candidate, "engineering"))
 
     @workflow.node(title="Wait for checks and approvals", retry=_PATIENT)
     async def clearance(requirement: Candidate, ctx: Context) -> Clearance:
-        return await _clear_for_uat(estate, requirement, ctx)
+        return await _clear_for_uat(repos, requirement, ctx)
 
-    @workflow.effect(_FastForward(estate), title="Fast-forward the branch")
+    @workflow.effect(_FastForward(repos), title="Fast-forward the branch")
     def merge(requirement: Candidate, clearance: Clearance) -> FastForward:
         return FastForward(
-            remote=estate.remotes[requirement.repository].url,
+            remote=repos.remotes[requirement.repository].url,
             ref=f"refs/heads/{clearance.pull.base}",
             commit=requirement.commit,
             expected=requirement.base,
@@ -136,55 +137,55 @@ def make_uat(config: Config) -> Workflow[Candidate, Merged]:
 
 
 def make_main(config: Config) -> Workflow[InUat, Merged]:
-    estate = Estate.of(config, _needs)
-    contract = Landed(estate, InUat, "uat-merge", "uat-deploy")
+    repos = Repositories.of(config, _needs)
+    contract = Landed(repos, InUat, "uat-merge", "uat-deploy")
     workflow = Workflow("main-merge", input=InUat, output=Merged, contract=contract)
 
     @workflow.node(title="List what main would gain")
     async def commits(requirement: InUat, ctx: Context) -> list[str]:
-        await require_in_uat(estate, requirement, ctx)
-        main = await _require_same_files(estate, requirement, ctx)
+        await require_in_uat(repos, requirement, ctx)
+        main = await _require_same_files(repos, requirement, ctx)
         shown = "--format=%h %<(100,trunc)%s", f"{main}..{requirement.commit}"
-        found = (await estate.remotes[requirement.repository].git(ctx, "log", *shown)).stdout.splitlines()
+        found = (await repos.remotes[requirement.repository].git(ctx, "log", *shown)).stdout.splitlines()
         if not found:
             raise Failure("ALREADY_MERGED", f"Main has {requirement.commit:.12} already. Release its pull request.")
         more = [f"and {len(found) - _COMMITS_SHOWN:,} more"] * (len(found) > _COMMITS_SHOWN)
         return [*(line.rstrip() for line in found[:_COMMITS_SHOWN]), *more]
 
     # The UAT branch may move on, and GitHub may have deleted the change's own.
-    @workflow.effect(GitPush(estate.remotes.values()), title="Push a branch at the commit")
+    @workflow.effect(GitPush(repos.remotes.values()), title="Push a branch at the commit")
     def push(requirement: InUat) -> RefUpdate:
-        repository, branch = estate.repository(requirement.repository), f"remit/release-{requirement.commit:.12}"
+        repository, branch = repos.repository(requirement.repository), f"remit/release-{requirement.commit:.12}"
         require_own_branch(repository, branch)
         return RefUpdate(remote=repository.remote, ref=f"refs/heads/{branch}", commit=requirement.commit)
 
-    @workflow.effect(OpenPull(estate.hubs.values()), title="Open the pull request")
+    @workflow.effect(OpenPull(repos.github.values()), title="Open the pull request")
     def pull(requirement: InUat, commits: list[str], push: Pushed) -> NewPull:
         return NewPull(
-            repository=estate.hubs[requirement.repository].address,
+            repository=repos.github[requirement.repository].address,
             head=push.ref.removeprefix("refs/heads/"),
-            base=estate.repository(requirement.repository).main,
+            base=repos.repository(requirement.repository).main,
             title=f"Merge {requirement.environment} at {requirement.commit:.12}",
             body=fenced("\n".join(commits)),
         )
 
     @workflow.node(title="Wait for checks and approvals", retry=_PATIENT)
     async def clearance(requirement: InUat, pull: PullRequest, ctx: Context) -> Clearance:
-        return await _clear_for_main(estate, requirement, pull.number, ctx)
+        return await _clear_for_main(repos, requirement, pull.number, ctx)
 
-    @workflow.effect(_MainMerge(estate), title="Merge it")
+    @workflow.effect(_MainMerge(repos), title="Merge it")
     def merge(requirement: InUat, clearance: Clearance) -> MainMerge:
         return MainMerge(
-            repository=estate.hubs[requirement.repository].address,
+            repository=repos.github[requirement.repository].address,
             number=clearance.pull.number,
             commit=requirement.commit,
-            method=estate.repository(requirement.repository).merge_method,
+            method=repos.repository(requirement.repository).merge_method,
             source=requirement,
         )
 
     @workflow.node(title="Read the merge back")
     async def merged(requirement: InUat, merge: PullRequest, ctx: Context) -> Merged:
-        remote, commit = estate.remotes[requirement.repository], merge.merge_commit or ""
+        remote, commit = repos.remotes[requirement.repository], merge.merge_commit or ""
         if await remote.tree(ctx, commit) != await remote.tree(ctx, requirement.commit):
             message = (
                 f"`{merge.base}` moved during the merge, so {commit:.12} is not what was checked. Do not release it."
@@ -195,31 +196,31 @@ def make_main(config: Config) -> Workflow[InUat, Merged]:
     return workflow
 
 
-async def require_in_uat(estate: Estate, given: InUat, ctx: Context) -> None:
-    branch = estate.environment(given.repository, given.environment).branch
-    tip = await estate.tip(ctx, given.repository, branch)
-    if not await estate.remotes[given.repository].contains(ctx, tip, given.commit):
+async def require_in_uat(repos: Repositories, given: InUat, ctx: Context) -> None:
+    branch = repos.environment(given.repository, given.environment).branch
+    tip = await repos.tip(ctx, given.repository, branch)
+    if not await repos.remotes[given.repository].contains(ctx, tip, given.commit):
         raise Failure("NOT_MERGED", f"{given.commit:.12} is not in `{branch}`. Merge it with `uat-merge` first.")
 
 
-async def _clear_for_uat(estate: Estate, given: Candidate, ctx: Context) -> Clearance:
-    name, into = given.repository, estate.environment(given.repository, given.environment).branch
-    tip = await estate.tip(ctx, name, into)
-    if tip != given.base and not await estate.remotes[name].contains(ctx, tip, given.commit):
+async def _clear_for_uat(repos: Repositories, given: Candidate, ctx: Context) -> Clearance:
+    name, into = given.repository, repos.environment(given.repository, given.environment).branch
+    tip = await repos.tip(ctx, name, into)
+    if tip != given.base and not await repos.remotes[name].contains(ctx, tip, given.commit):
         message = f"`{into}` has moved from {given.base:.12} to {tip:.12} since the change was checked."
         raise Failure("BASE_MOVED", f"{message} {_again(ctx)}")
-    return await ctx.to_thread(cleared, estate.hubs[name], estate.repository(name), given.pull, given.commit, into)
+    return await ctx.to_thread(cleared, repos.github[name], repos.repository(name), given.pull, given.commit, into)
 
 
-async def _clear_for_main(estate: Estate, given: InUat, pull: int, ctx: Context) -> Clearance:
-    rules = estate.repository(given.repository)
-    return await ctx.to_thread(cleared, estate.hubs[given.repository], rules, pull, given.commit, rules.main)
+async def _clear_for_main(repos: Repositories, given: InUat, pull: int, ctx: Context) -> Clearance:
+    rules = repos.repository(given.repository)
+    return await ctx.to_thread(cleared, repos.github[given.repository], rules, pull, given.commit, rules.main)
 
 
-async def _require_same_files(estate: Estate, given: InUat, ctx: Context) -> str:
+async def _require_same_files(repos: Repositories, given: InUat, ctx: Context) -> str:
     """Gives the main branch's commit."""
-    remote, main = estate.remotes[given.repository], estate.repository(given.repository).main
-    tree, conflicts = await remote.merge(ctx, tip := await estate.tip(ctx, given.repository, main), given.commit)
+    remote, main = repos.remotes[given.repository], repos.repository(given.repository).main
+    tree, conflicts = await remote.merge(ctx, tip := await repos.tip(ctx, given.repository, main), given.commit)
     if conflicts or tree != await remote.tree(ctx, given.commit):
         clash = f", and they conflict in {', '.join(conflicts[:10])}" * bool(conflicts)
         message = f"`{main}` has changes that {given.commit:.12} was not checked with{clash}."

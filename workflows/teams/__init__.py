@@ -3,22 +3,22 @@
 from typing import TYPE_CHECKING
 
 from ...engine.lazy import on_first_use
-from ..family import BuiltIn
+from ..declaration import BuiltIn
 
 if TYPE_CHECKING:
     from .advice import advisor
     from .bulletin import bulletin_rounds
-    from .discussion import team_discussion
-    from .force import taskforce
+    from .discussion.workflow import team_discussion
     from .settings import Settings
+    from .task_force import taskforce
 
 __getattr__ = on_first_use(
     __name__,
     {
         "advice": "advisor",
         "bulletin": "bulletin_rounds",
-        "discussion": "team_discussion",
-        "force": "taskforce",
+        "discussion.workflow": "team_discussion",
+        "task_force": "taskforce",
         "settings": "Settings",
     },
 )
@@ -35,8 +35,8 @@ BUILT_INS = (
         use_when="A decision has several sides, and views that answer each other are worth more than one.",
         avoid_when="The question is of one fact, or cost or time is tight: one agent is far cheaper.",
         cost="About members x rounds + 1 model requests: 7 for 3 members and 2 rounds, 25 for 6 and 4.",
-        make=f"{__name__}.discussion:configured",
-        input=f"{__name__}.terms:Discussion",
+        make=f"{__name__}.discussion.workflow:configured",
+        input=f"{__name__}.discussion.terms:Discussion",
     ),
     BuiltIn(
         id="bulletin-rounds",
@@ -62,7 +62,7 @@ BUILT_INS = (
         use_when="A goal falls into independent parts, and each needs evidence before it counts.",
         avoid_when="The steps are known beforehand, or must change something: write a workflow, with effects.",
         cost="At least 2 model requests a task and 3 a round: 20 for 3 workers and 2 rounds, 62 for 6 and 4.",
-        make=f"{__name__}.force:configured",
-        input=f"{__name__}.force:Goal",
+        make=f"{__name__}.task_force:configured",
+        input=f"{__name__}.task_force:Goal",
     ),
 )

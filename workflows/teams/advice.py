@@ -8,25 +8,9 @@ from pydantic import BaseModel, Field
 
 from ...engine import Agent, Brief, Context, Failed, Workflow
 from ..config import Config
-from .seats import (
-    ROUNDS_MAX,
-    TURN_SECONDS,
-    Absence,
-    Cue,
-    ModelName,
-    Role,
-    Rounds,
-    Said,
-    Shared,
-    Speaker,
-    Strict,
-    Topic,
-    Turn,
-    absences,
-    one_turn,
-    share,
-)
+from .inputs import ROUNDS_MAX, ModelName, Role, Rounds, Said, Shared, Strict, Topic
 from .settings import Settings, Tools, from_config
+from .turns import TURN_SECONDS, Absence, Cue, Speaker, Turn, absences, one_turn, share
 
 WORKER, ADVISOR = "worker", "advisor"
 _CALL_CHARS_MAX = 500

@@ -6,29 +6,9 @@ from pydantic import BaseModel, Field
 
 from ...engine import Agent, Brief, Context, Failed, Workflow
 from ..config import Config
-from .seats import (
-    EDITOR,
-    MEMBERS_MAX,
-    ROUNDS_MAX,
-    TURN_SECONDS,
-    Absence,
-    Cue,
-    ModelName,
-    Rounds,
-    Said,
-    Seat,
-    Seats,
-    Shared,
-    Speaker,
-    Strict,
-    Topic,
-    Turn,
-    given_up,
-    names_of,
-    one_turn,
-    share,
-)
+from .inputs import EDITOR, MEMBERS_MAX, ROUNDS_MAX, ModelName, Rounds, Said, Seat, Seats, Shared, Strict, Topic
 from .settings import Settings, Tools, from_config
+from .turns import TURN_SECONDS, Absence, Cue, Speaker, Turn, given_up, names_of, one_turn, share
 
 _MEMBER = """
     You and others keep a board of entries on the topic in your brief, and take turns at it. Each change that another

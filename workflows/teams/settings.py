@@ -5,8 +5,8 @@ from typing import Any
 
 from ...engine import Context
 from ..config import Config, Table
-from .seats import ModelName
-from .terms import Terms
+from .discussion.terms import Terms
+from .inputs import ModelName
 
 Tools = Sequence[Any]
 

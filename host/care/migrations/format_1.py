@@ -341,11 +341,11 @@ def upgrade(op: Operations) -> None:
         sa.Column("at_rest", sa.Boolean(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("behind", sa.BigInteger(), nullable=True),
-        sa.Column("chore", sa.Text(), nullable=True),
+        sa.Column("contract_call", sa.Text(), nullable=True),
         sa.Column("workflow", sa.Text(), nullable=True),
         sa.Column("digest", sa.Text(), nullable=True),
-        sa.Column("dossier", sa.Text(), nullable=False),
-        sa.CheckConstraint("chore IS NULL OR workflow IS NOT NULL", name="chore_needs_a_workflow"),
+        sa.Column("record", sa.Text(), nullable=False),
+        sa.CheckConstraint("contract_call IS NULL OR workflow IS NOT NULL", name="call_needs_a_workflow"),
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_index(
@@ -357,12 +357,12 @@ def upgrade(op: Operations) -> None:
         sqlite_where=sa.text("digest IS NOT NULL"),
     )
     op.create_index(
-        "remit_owned_chores",
+        "remit_owned_calls",
         "remit_owned",
         ["workflow", "at_rest", "number"],
         unique=False,
-        postgresql_where=sa.text("chore IS NOT NULL"),
-        sqlite_where=sa.text("chore IS NOT NULL"),
+        postgresql_where=sa.text("contract_call IS NOT NULL"),
+        sqlite_where=sa.text("contract_call IS NOT NULL"),
     )
     op.create_index("remit_owned_closed", "remit_owned", ["closed", "number"], unique=False)
     op.create_index(

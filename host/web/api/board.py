@@ -6,11 +6,11 @@ from fastapi import Query
 from pydantic import Field
 
 from ....owner import Accepted, Board, BoardPage, Caller, Fact, Move, Rejected, ScopeTotals, TaskDetail
-from ....owner.given import ID_MAX, checked_name
-from ....owner.pages import PAGE_ROWS, PAGE_ROWS_MAX
-from ....owner.records import find_task
-from ....owner.verdicts import Seen
-from ....owner.views import PageView
+from ....owner.board.arguments import ID_MAX, checked_name
+from ....owner.board.reading.pages import PAGE_ROWS, PAGE_ROWS_MAX
+from ....owner.board.task_rows import find_task
+from ....owner.board.verdicts import Seen
+from ....owner.board.views import PageView
 from ..routes import router
 from ..site import Call
 from .shapes import Body, TaskId

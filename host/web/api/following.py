@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from ....engine import RemitError
 from ....engine.errors import pruned
 from ....engine.ledger.snapshot import Snapshot
-from ....owner.given import ID_MAX
+from ....owner.board.arguments import ID_MAX
 from ..access import admit
 from ..feeds import Place, rows_of, stretch
 from ..site import Call

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ....engine import Page
 from ....engine.limits import PAGE_MAX
-from ....owner.given import ID_MAX
+from ....owner.board.arguments import ID_MAX
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from ....engine import RemitError
 from ....engine.runs.given import JsonText
 from ....owner import Decision, Stage, TaskEvent, TaskState
-from ....owner.tasks.dossier import MANUAL, RULES
+from ....owner.tasks.record import MANUAL, RULES
 from ..feeds import Place
 from ..routes import needs, router
 from ..site import Call

@@ -13,10 +13,10 @@ from ....engine.artifacts import parse
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.runs.catalog import find_artifact
 from ....engine.runs.kin import holding_up
-from ....owner.records import find_task
-from ....owner.tasks.opening import find_owned
+from ....owner.board.reading.totals import scope_names
+from ....owner.board.task_rows import find_task
+from ....owner.tasks.lookup import find_owned
 from ....owner.tasks.viewer import TaskViewer
-from ....owner.totals import scope_names
 from ...described import describe
 from ...inbox import COUNTED_MAX, read_inbox, with_needs
 from ...trend import Span

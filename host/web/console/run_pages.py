@@ -24,7 +24,7 @@ from ....engine.runs.definitions import Definitions
 from ....engine.runs.history import EVENT, run_events, selected
 from ....engine.runs.kin import holding_up
 from ....engine.runs.viewer import Viewer, moment
-from ....owner.records import find_task
+from ....owner.board.task_rows import find_task
 from ...inbox import with_needs
 from ..api.following import After
 from ..routes import router

@@ -16,7 +16,7 @@ from remit.host.scripted import ScriptedModel, Submit
 from remit.host.testing import FakeAdapter
 from remit.owner import RetryStage, Unmet
 from remit.workflows import built_in
-from remit.workflows.shipping.trials import Verdict
+from remit.workflows.shipping.engineering.checks import Verdict
 from support import until, waiting_for
 
 UAT = "feature/uat3-base"

@@ -1,0 +1,1 @@
+"""The task board: the one record of facts and verdicts."""

@@ -1,0 +1,1 @@
+"""Read the board: pages, a task's detail, and totals."""

@@ -1,0 +1,1 @@
+"""Run a task's fixed command, and keep a receipt that a verdict can rely on."""
