@@ -1,17 +1,23 @@
 """Run trials for one engine in fresh processes that share one fresh folder."""
 
+import contextlib
 import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-TRIAL_SECONDS_MAX = 300
+TRIAL_SECONDS_MAX = 180
 # Each of these could retune an engine, or make it report to a service.
-SETTING_PREFIXES = ("REMIT_", "DBOS_", "LANGCHAIN_", "LANGGRAPH_", "LANGSMITH_")
+SETTING_PREFIXES = ("REMIT_", "DBOS_", "LANGCHAIN_", "LANGGRAPH_", "LANGSMITH_", "RESTATE_")
+# Restate's server asks GitHub for its latest release whatever its settings say, so it gets nothing but a loopback.
+OWN_NETWORK = ["unshare", "--user", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+
+
+class TrialFailed(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -45,14 +51,21 @@ class Bench:
 
     def spawn(self, trial: str, arguments: dict, status: int) -> None:
         command = [self.python, Path(__file__).with_name("trial.py"), self.folder, trial, json.dumps(arguments)]
+        command = OWN_NETWORK + command if self.engine == "restate" else command
         environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTING_PREFIXES)}
         log = self.folder / "output.log"
         with log.open("wb") as output:
-            try:
-                ended = subprocess.run(
-                    command, cwd=self.folder, env=environment, stdout=output, stderr=output, timeout=TRIAL_SECONDS_MAX
-                ).returncode
-            except subprocess.TimeoutExpired:
-                ended = f"a timeout after {TRIAL_SECONDS_MAX} s"
+            trial_process = subprocess.Popen(
+                command, cwd=self.folder, env=environment, stdout=output, stderr=output, process_group=0
+            )
+        try:
+            ended = trial_process.wait(TRIAL_SECONDS_MAX)
+        except subprocess.TimeoutExpired:
+            ended = f"a timeout after {TRIAL_SECONDS_MAX} s"
+        finally:
+            # With whatever it has started, which would slow every later trial.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(trial_process.pid, signal.SIGKILL)
+            trial_process.wait()
         if ended != status:
-            sys.exit(f"{log.read_text(errors='replace')[-4000:]}\n{trial} on {self.engine} ended with {ended}.")
+            raise TrialFailed(f"{log.read_text(errors='replace')[-4000:]}\n{trial} ended with {ended}.")

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import psycopg
+from bench import TrialFailed
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from postgresql_server import Server, installed
@@ -19,7 +20,9 @@ lifetime = ExitStack()
 @cache
 def _started() -> Server:
     if not installed("initdb"):
-        sys.exit("This measure needs PostgreSQL's server programs. Install them, or choose others with --only.")
+        raise TrialFailed(
+            "This measure needs PostgreSQL's server programs. Install them, or choose others with --only."
+        )
     return lifetime.enter_context(Server(FOLDER))
 
 
@@ -27,9 +30,9 @@ def new_database() -> str:
     return _started().new_database()
 
 
-def versions() -> list[dict]:
+def versions() -> dict:
     if not _started.cache_info().currsize:
-        return []
+        return {}
     with psycopg.connect(_started().url()) as connection:
         version, fsync = connection.execute("SELECT version(), current_setting('fsync')").fetchone()
-    return [{"PostgreSQL": version.split()[1], "fsync": fsync, "psycopg": psycopg.__version__}]
+    return {"server": {"PostgreSQL": version.split()[1], "fsync": fsync, "psycopg": psycopg.__version__}}

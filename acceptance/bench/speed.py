@@ -60,12 +60,10 @@ def recover(engine: str, path: Path, threads: int | None, runs: int) -> dict:
     values = [work.small(run) for run in range(runs)]
     ran: list[int] = []
     work.watchers.append(ran.append)
-    driver = load(engine)
-    imported_at = time.time()
-    with driver.opened(path, threads) as opened:
+    with load(engine).opened(path, threads) as opened:
         results = opened.resume([work.key(value) for value in values])
         finished_at = time.time()
     work.verify(values, results)
     left = list(range(NODES_BEFORE_KILL, work.NODES)) * runs
     work.require(sorted(ran) == sorted(left), "the restart did not run exactly the unfinished nodes")
-    return {"imported_at": imported_at, "finished_at": finished_at}
+    return {"finished_at": finished_at}

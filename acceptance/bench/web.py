@@ -21,19 +21,25 @@ CLIENT = Path(__file__).with_name("web_client.py")
 
 
 @contextlib.asynccontextmanager
-async def served(host: Host):
-    """Gives a function that starts a client on one of its jobs."""
+async def listening(host: Host):
+    """Gives what a client needs to reach the host's server."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        token = await host.tokens.create("bench", "operator")
-
-        def client(job: str, **arguments: object):
-            given = json.dumps({"port": listener.getsockname()[1], "token": token} | arguments)
-            pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
-            return asyncio.create_subprocess_exec(sys.executable, CLIENT, job, given, **pipes)
-
+        token = await host.tokens.create(f"bench-{time.monotonic_ns()}", "operator")
         async with serving(host, listener):
-            yield client
+            yield {"port": listener.getsockname()[1], "token": token}
+
+
+@contextlib.asynccontextmanager
+async def served(host: Host):
+    """Gives a function that starts a client on one of its jobs."""
+
+    def client(job: str, **arguments: object):
+        pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
+        return asyncio.create_subprocess_exec(sys.executable, CLIENT, job, json.dumps(address | arguments), **pipes)
+
+    async with listening(host) as address:
+        yield client
 
 
 async def said(started) -> object:

@@ -9,32 +9,31 @@ WAYS = {1: "one at a time", 50: "50 at a time", "bulk": "in one call"}
 
 def starts(count: int) -> Measure:
     rows = [
-        row
-        for name, way in WAYS.items()
-        for row in (
-            Row(f"Starts from Python, {way}", f"python_{name}", "runs/s"),
-            Row(f"Starts over HTTP, {way}", f"http_{name}", "runs/s"),
-            Row("The second over the first", f"share_{name}", "times", at_least=0.5),
+        Row(
+            f"Starts over HTTP {way}, over those from Python",
+            f"share_{name}",
+            "times",
+            at_least=0.5,
+            detail=f"<http_{name}> and <python_{name}> a second",
         )
+        for name, way in WAYS.items()
     ]
-    return Measure(lambda bench: bench.call("web.starts", count=count, at_once=[1, 50]), rows, ("remit",))
+    return Measure(lambda bench: bench.call("web.starts", count=count, at_once=[1, 50]), rows)
 
 
 def followers(count: int, runs: int) -> Measure:
     row = Row(f"A map's time with {count} followers, over its time with none", "slowdown", "times", at_most=1.1)
-    return Measure(lambda bench: bench.call("web.followers", count=count, runs=runs), [row], ("remit",), rounds=1)
+    return Measure(lambda bench: bench.call("web.followers", count=count, runs=runs), [row], rounds=1)
 
 
 def pages(database: str, runs: int) -> Measure:
     def take(bench: Bench) -> dict:
-        return bench.call("web.pages", runs=runs, url=server.new_database() if database == "PostgreSQL" else None)
+        ms = bench.call("web.pages", runs=runs, url=server.new_database() if database == "PostgreSQL" else None)
+        return ms | {"slowest": max(ms.values())}
 
-    kinds = {"lists": "list of runs", "timelines": "timeline", "others": "other page"}
-    rows = [
-        Row(f"{database}: the slowest {kind}, with {runs:,} runs", name, "ms", at_most=50)
-        for name, kind in kinds.items()
-    ]
-    return Measure(take, rows, ("remit",), rounds=1)
+    detail = "A list of runs <lists> ms, a timeline <timelines> ms, another page <others> ms"
+    row = Row(f"{database}: the slowest page, with {runs:,} runs", "slowest", "ms", at_most=50, detail=detail)
+    return Measure(take, [row], rounds=1)
 
 
 def chat(count: int, topics: int) -> Measure:
@@ -46,12 +45,10 @@ def chat(count: int, topics: int) -> Measure:
             figures |= {f"{name}_{key}": each for key, each in bench.apart(name).call("chat.traffic", **given).items()}
         return figures
 
+    burst = f"{count // 10:,} take <tenth_s> s. Acknowledging one: p50 <burst_p50> ms, p95 <burst_p95> ms"
+    paced = "Acknowledging one of 20 questions a second, with a slow model, p50"
     rows = [
-        Row(f"{count // 10:,} questions over {topics} topics, all answered", "tenth_s", "s"),
-        Row(f"{count:,} questions over {topics} topics, all answered", "burst_s", "s"),
-        Row("Acknowledging one of those, p50", "burst_p50", "ms"),
-        Row("The same, p95", "burst_p95", "ms"),
-        Row("Acknowledging one of 20 a second, with a slow model, p50", "paced_p50", "ms", at_most=5),
-        Row("The same, p95", "paced_p95", "ms"),
+        Row(f"Answering a burst of {count:,} questions over {topics} topics", "burst_s", "s", detail=burst),
+        Row(paced, "paced_p50", "ms", at_most=5, detail="p95 <paced_p95> ms"),
     ]
-    return Measure(take, rows, ("remit",), rounds=1)
+    return Measure(take, rows, rounds=1)

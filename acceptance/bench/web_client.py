@@ -12,8 +12,11 @@ class Connection:
         self._port, self._token = port, token
 
     async def open(self) -> "Connection":
-        self._reader, self._writer = await asyncio.open_connection("127.0.0.1", self._port)
+        self._reader, self._writer = await asyncio.open_connection("127.0.0.1", self._port, limit=2**24)
         return self
+
+    def close(self) -> None:
+        self._writer.close()
 
     async def send(self, path: str, body: object = None) -> bytes:
         """Gives the head of the answer."""
@@ -21,6 +24,7 @@ class Connection:
         head = (
             f"{'POST' if data else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self._token}\r\n"
         )
+        head += "Accept: application/json, text/event-stream\r\n" if path.startswith("/mcp") else ""
         self._writer.write(
             f"{head}Content-Type: application/json\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data
         )
@@ -29,8 +33,9 @@ class Connection:
             sys.exit(f"{path}: {head}")
         return head
 
-    async def ask(self, path: str, body: object = None) -> None:
-        await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", await self.send(path, body))[1]))
+    async def ask(self, path: str, body: object = None) -> bytes:
+        length = re.search(rb"content-length: (\d+)", await self.send(path, body))
+        return await (self._reader.readexactly(int(length[1])) if length else self._reader.readuntil(b"\r\n0\r\n\r\n"))
 
 
 async def start(count: int, callers: int, **server: object) -> float:
