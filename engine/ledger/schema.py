@@ -158,7 +158,7 @@ runs = Table(
     index(
         "remit_runs_parked",
         "digest",
-        "node",
+        "ration",  # Not `node`: PostgreSQL would then add to every index as a run goes from one node to the next.
         sa.text("priority DESC"),
         "number",
         where="ration IS NOT NULL AND worker IS NULL",

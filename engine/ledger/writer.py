@@ -37,6 +37,8 @@ class Operation:
     patient: bool = False
     """Waits out any storage fault."""
     ahead: Ahead | None = None
+    seen: Sequence[RunRow] = ()
+    """Runs that it will save, as it last saw them. A first try takes them so, and spares their read."""
     answer: Future[Any] = field(default_factory=Future[Any])
 
 
@@ -98,9 +100,10 @@ class Writer:
         patient: bool = False,
         here: bool = False,
         ahead: Ahead | None = None,
+        seen: Sequence[RunRow] = (),
     ) -> Future[Any]:
         """The answer comes once the operation is on disk. If it raises, it has changed nothing."""
-        operation = Operation(apply, runs, patient, ahead)
+        operation = Operation(apply, runs, patient, ahead, seen)
         with self._intake:
             if self.refusal:
                 raise self.refusal
@@ -233,11 +236,11 @@ class Writer:
         database = self._database
         tx = Transaction(database, database.begin_turn(hopeful=hopeful), self._clock.ahead_ms, self.listeners)
         try:
-            known = resident.runs() if resident else ()
+            known = [*(resident.runs() if resident else ()), *(run for each in self._batch for run in each.seen)]
             numbers = [number for operation in self._batch for number in operation.runs]
             tx.lock(numbers if hopeful else [*numbers, *(run.number for run in known)])
             tx.assume(known)
-            if (answers := self._apply(tx)) is None:
+            if (answers := self._apply(tx, hopeful)) is None:
                 return
             tx.catch_up()
             if resident:
@@ -249,11 +252,12 @@ class Writer:
             database.commit(announce=tx.announce, events_at_ms=tx.now_ms if tx.has_events else None)
         finally:
             database.end()
+            after, tx.after = tx.after, []  # They hold the transaction, which would wait for a garbage collection.
         if self.probe:
             self.probe("after", tx)
         batch, self._batch = self._batch, []
         self.run_watchers.fresh.update(tx.saved)
-        for callback in tx.after:
+        for callback in after:
             try:
                 callback()
             except Exception as error:  # The commit stands, so its other consequences must still follow.
@@ -265,7 +269,7 @@ class Writer:
             self._fault_since = self._lasting_fault = None
             logger().info("the ledger can be written again")
 
-    def _apply(self, tx: Transaction) -> list[tuple[Any, Exception | None]] | None:
+    def _apply(self, tx: Transaction, hopeful: bool) -> list[tuple[Any, Exception | None]] | None:
         """Each operation's answer, or None if the batch must be made again without one that failed halfway."""
         parts = defaultdict[Callable[[Transaction, list[Any]], None], list[object]](list)
         for read, part in (operation.ahead for operation in self._batch if operation.ahead):
@@ -280,6 +284,8 @@ class Writer:
             except (StorageFault, Contention):
                 raise
             except Exception as error:
+                if hopeful and operation.seen:
+                    raise Contention("it may have failed only because its run has changed") from error
                 if not isinstance(error, RemitError) or tx.writes != writes:
                     self._refuse([operation], error)
                     return None

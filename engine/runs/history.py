@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ..artifacts import parse
 from ..definition.plan import RESULT
 from ..ledger.records import RunRow
-from ..ledger.schema import events
+from ..ledger.schema import events, steps
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement
 from ..limits import PAGE_MAX
@@ -16,7 +16,12 @@ from .viewer import moment
 
 E = TypeVar("E")
 
-EVENT = sa.select(*events.c["seq", "at_ms", "kind", "generation", "node", "attempt", "data"])
+# An output's reference is stored once, in its step. A node that runs again does so in another generation.
+_OUTPUT = sa.select(steps.c.output).where(*(steps.c[name] == events.c[name] for name in ("run", "generation", "node")))
+EVENT = sa.select(
+    *events.c["seq", "at_ms", "kind", "generation", "node", "attempt", "data"],
+    sa.case((events.c.kind == "node.succeeded", _OUTPUT.scalar_subquery())),
+)
 
 
 class Stretch(NamedTuple, Generic[E]):
@@ -43,9 +48,9 @@ def selected(snapshot: Snapshot, run: RunRow, statement: Statement, *arguments: 
             generation=generation,
             node=node,
             attempt=attempt,
-            data=parse(data or "{}"),
+            data=parse(data or "{}") | ({"output": output} if output else {}),
         )
-        for seq, at_ms, kind, generation, node, attempt, data in snapshot.rows(statement, run.number, *arguments)
+        for seq, at_ms, kind, generation, node, attempt, data, output in snapshot.rows(statement, run.number, *arguments)
     ]
 
 

@@ -60,7 +60,7 @@ def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> 
     evidence = () if isinstance(outcome, Stopped | Skipped) else tuple(map(draft.store, found))
     match outcome:
         case Output(artifact, final):
-            draft.emit_node("node.succeeded", output=artifact.ref, evidence=evidence or None)
+            draft.emit_node("node.succeeded", **{"evidence": evidence} if evidence else {})
             leave_node(draft, "succeeded", output=draft.store(artifact), evidence=evidence)
             if final and not run.ending:
                 run.ending, run.result = "succeeded", artifact.ref

@@ -114,6 +114,11 @@ class Attempt(Activity):
             return self.deciding(partial(self._with_mail, self._outcome))
         return self.stopped(self.run) or self._outcome
 
+    def forget_outcome(self) -> None:
+        """Once that is on disk. Its closures would keep the attempt's values alive until a garbage collection."""
+        if not self._left_behind:
+            self._outcome, self._overdue = _CANCELLED, None
+
     def _with_mail(self, output: Output, tx: Transaction, draft: Draft) -> Outcome:
         from ..runs import mail, team
 
@@ -160,7 +165,8 @@ class Attempt(Activity):
             self.site.definitions.save(tx, draft)
             return answer
 
-        return self.site.ledger.writer.submit(apply, [self.run.number], patient=True, here=self.is_alone)
+        seen = [self.last_seen] if self.holds(self.last_seen) else []
+        return self.site.ledger.writer.submit(apply, patient=True, here=self.is_alone, seen=seen)
 
     def deciding(self, decide: Callable[[Transaction, Draft], Outcome]) -> Deferred:
         """An outcome that is worked out in the concluding commit, unless the attempt has been stopped or lost."""

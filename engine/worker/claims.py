@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -32,7 +32,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=undrained.clear)
 
 Place = tuple[str, str]
-"""A digest, and a node of it."""
+"""A digest, and the name of a limit for which its runs wait."""
 
 
 class Claims:
@@ -65,13 +65,13 @@ class Claims:
     def take_parked(self, places: set[Place]) -> None:
         """Before any queued run, so that none overtakes them. Places found to have no more leave `places`."""
         found: list[RunRow] = []
-        for place in sorted(places, key=lambda place: getattr(self._node(*place).limit, "name", "")):
-            ration = self._ration(self._node(*place))
-            if most := int(min(self.slots, ration.room if ration else math.inf)):
+        for place in sorted(places, key=lambda place: place[::-1]):
+            room = max((ration.room for ration in self._rations_at(*place)), default=math.inf)
+            if most := int(min(self.slots, room)):
                 found += (more := parked(self._tx, *place, most, self._lease.machine, self._only))
                 places -= set() if more else {place}
         self._take([run for run in found if run.id not in self._barred])
-        for ration in filter(None, (self._ration(self._node(*place)) for place in places)):
+        for ration in (ration for place in places for ration in self._rations_at(*place)):
             self._plan_for(ration)
 
     def take_queued(self, queued: set[str]) -> None:
@@ -95,12 +95,13 @@ class Claims:
             if self._suspect and run.interruptions >= SUSPECT_INTERRUPTIONS:
                 continue
             draft = self._held.draft(tx, run, steps.get(run.number, {}))
-            ration = self._ration(node := self._node(run.digest, run.node or ""))
+            node = self._held.held[run.digest].planned(run.node or "")
+            ration = node.limit and self._ration(node.limit)
             if ration and ration.room < 1:
-                if node.limit and run.ration is None:
+                if node.limit and run.ration != node.limit.name:
                     park(draft, node.limit)
                     self._held.save(tx, draft)
-                    self.parked.add((run.digest, node.id))
+                    self.parked.add((run.digest, node.limit.name))
                     self._plan_for(ration)
                 continue
             draft.stop_waiting()
@@ -114,14 +115,16 @@ class Claims:
             self._begin(draft)
             self._held.save(tx, draft)
 
-    def _node(self, digest: str, id: str) -> Node[object]:
-        return self._held.held[digest].planned(id)
+    def _rations_at(self, digest: str, name: str) -> Iterator[Ration]:
+        """There are none if the limit, which no digest covers, has been renamed or removed since."""
+        limits = {node.limit: None for node in self._held.held[digest].nodes.values()}
+        return (self._ration(limit) for limit in limits if limit and limit.name == name)
 
-    def _ration(self, node: Node[object]) -> Ration | None:
-        if node.limit and node.limit not in self._rations:
-            self._rations = {limit: each for limit, each in self._rations.items() if limit.name != node.limit.name}
-            self._rations[node.limit] = Ration(self._tx, node.limit)
-        return node.limit and self._rations[node.limit]
+    def _ration(self, limit: Limit) -> Ration:
+        if limit not in self._rations:
+            self._rations = {other: each for other, each in self._rations.items() if other.name != limit.name}
+            self._rations[limit] = Ration(self._tx, limit)
+        return self._rations[limit]
 
     def _plan_for(self, ration: Ration) -> None:
         if ration.due_ms > self._tx.now_ms:

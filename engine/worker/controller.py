@@ -147,7 +147,7 @@ class Controller:
             if run.status == "queued" and lease.covers(run):
                 round.queued.add(run.digest)
             elif run.ration and not run.worker and lease.covers(run):
-                round.parked.add((run.digest, run.node or ""))
+                round.parked.add((run.digest, run.ration))
         unpark = bool(round.parked) and bool(round.survey or round.crowded or tx.rations_changed)
         if (round.queued or unpark) and not self._stopping:
             self._claim(tx, lease, unpark)
@@ -294,6 +294,7 @@ class Controller:
         for attempt in round.ended:
             self._drained.popleft()
             del self.active[attempt.run.number]
+            attempt.forget_outcome()
         self._last = Round([], queued=round.queued, parked=round.parked, crowded=round.crowded, more=round.more)
         if round.lease:
             self._lease, self._renew_at = round.lease, began + self._lease_seconds / RENEWALS_PER_LEASE

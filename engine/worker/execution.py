@@ -31,7 +31,7 @@ class Execution:
         self.loop = loop
         self._threads = threads
         self._variables = variables
-        self._on_drained = on_drained
+        self._on_drained = [on_drained]  # Popped for its one call, so that it and its owner are no cycle afterwards.
         self._lock = threading.Lock()
         self._unfinished = 1
         self._cancelled = False
@@ -143,7 +143,7 @@ class Execution:
             self._unfinished -= 1
             drained = not self._unfinished
         if drained:
-            self._on_drained()
+            self._on_drained.pop()()
 
 
 async def wait(future: Future[T]) -> T:

@@ -76,19 +76,19 @@ def park(draft: Draft, limit: Limit) -> None:
     draft.run.ration = limit.name
 
 
-def parked_nodes(snapshot: Snapshot, digest: str) -> Iterator[str]:
-    """The nodes at which runs of that definition are parked."""
-    node = ""
-    while node := snapshot.column(_parked_after, digest, node)[0]:
-        yield node
+def parked_limits(snapshot: Snapshot, digest: str) -> Iterator[str]:
+    """The names of the limits for which runs of that definition are parked."""
+    name = ""
+    while name := snapshot.column(_parked_after, digest, name)[0]:
+        yield name
 
 
-def parked(tx: Transaction, digest: str, node: str, most: int, machine: str, only: list[int] | None) -> list[RunRow]:
+def parked(tx: Transaction, digest: str, name: str, most: int, machine: str, only: list[int] | None) -> list[RunRow]:
     """By priority, and then by age."""
     return (
-        tx.locked(_parked, digest, node, most, machine)
+        tx.locked(_parked, digest, name, most, machine)
         if only is None
-        else tx.locked(_parked_of, digest, node, most, machine, only)
+        else tx.locked(_parked_of, digest, name, most, machine, only)
     )
 
 
@@ -100,25 +100,25 @@ def runs_on(machine: Param) -> sa.ColumnElement[bool]:
 
 
 def _first_parked(
-    digest: Param, node: Param, most: Param, machine: Param, *more: sa.ColumnElement[bool]
+    digest: Param, name: Param, most: Param, machine: Param, *more: sa.ColumnElement[bool]
 ) -> sa.ClauseElement:
-    chosen = sa.select(runs).where(PARKED, runs.c.digest == digest, runs.c.node == node, runs_on(machine), *more)
+    chosen = sa.select(runs).where(PARKED, runs.c.digest == digest, runs.c.ration == name, runs_on(machine), *more)
     return chosen.order_by(runs.c.priority.desc(), runs.c.number).limit(most).with_for_update(skip_locked=True)
 
 
 @Statement
-def _parked(digest: Param, node: Param, most: Param, machine: Param) -> sa.ClauseElement:
-    return _first_parked(digest, node, most, machine)
+def _parked(digest: Param, name: Param, most: Param, machine: Param) -> sa.ClauseElement:
+    return _first_parked(digest, name, most, machine)
 
 
 @Statement
-def _parked_of(digest: Param, node: Param, most: Param, machine: Param, roots: Param) -> sa.ClauseElement:
-    return _first_parked(digest, node, most, machine, among(sa.func.coalesce(runs.c.root, runs.c.number), roots))
+def _parked_of(digest: Param, name: Param, most: Param, machine: Param, roots: Param) -> sa.ClauseElement:
+    return _first_parked(digest, name, most, machine, among(sa.func.coalesce(runs.c.root, runs.c.number), roots))
 
 
 @Statement
-def _parked_after(digest: Param, node: Param) -> sa.ClauseElement:
-    return sa.select(sa.func.min(runs.c.node)).where(PARKED, runs.c.digest == digest, runs.c.node > node)
+def _parked_after(digest: Param, name: Param) -> sa.ClauseElement:
+    return sa.select(sa.func.min(runs.c.ration)).where(PARKED, runs.c.digest == digest, runs.c.ration > name)
 
 
 @Statement

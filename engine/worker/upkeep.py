@@ -16,7 +16,7 @@ from ..runs.definitions import Definitions
 from ..runs.leases import Lease, Workers
 from ..runs.pinning import is_elsewhere, machine_gone
 from ..runs.transitions import proceed
-from .rations import PARKED, parked_nodes, runs_on
+from .rations import PARKED, parked_limits, runs_on
 
 ROUND_MAX = 500
 _STRANDED = "version", "machine"
@@ -31,7 +31,7 @@ class Survey:
     queued: set[str] = field(default_factory=set[str])
     """The held digests that have queued runs."""
     parked: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
-    """The held digests and nodes at which runs wait for a limit."""
+    """The held digests, and the limits for which their runs wait."""
     due_ms: float = math.inf
     """When the next round is needed."""
     leftovers: list[RunRow] = field(default_factory=list[RunRow])
@@ -68,11 +68,11 @@ class Upkeep:
     def _tend_only(self, roots: list[int]) -> None:
         tx, survey = self._tx, self._survey
         self._tend(tx.locked(_needy, roots, list(self._workers.alive), tx.now_ms))
-        for digest, node, queued, due_ms, is_parked in tx.rows(_overview_of, roots, tx.now_ms):
+        for digest, limit, queued, due_ms, is_parked in tx.rows(_overview_of, roots, tx.now_ms):
             survey.due_ms = min(survey.due_ms, math.inf if due_ms is None else due_ms)
             if digest in self._lease.digests:
                 survey.queued.update([digest] if queued else [])
-                survey.parked.update([(digest, node)] if is_parked else [])
+                survey.parked.update([(digest, limit)] if is_parked else [])
 
     def _waiting(self) -> Iterator[list[RunRow]]:
         tx, survey = self._tx, self._survey
@@ -87,7 +87,7 @@ class Upkeep:
                 yield tx.locked(_waiting_for, digest, "drain")
             if digest in self._lease.digests:
                 survey.queued.update([digest] if queued else [])
-                survey.parked.update((digest, node) for node in (parked_nodes(tx, digest) if is_parked else ()))
+                survey.parked.update((digest, name) for name in (parked_limits(tx, digest) if is_parked else ()))
                 if stranded:
                     yield tx.locked(_stranded_here, digest, "version", self._lease.machine)
                 if pinned:
@@ -287,8 +287,8 @@ def _overview_of(roots: Param, now_ms: Param) -> sa.ClauseElement:
         return sa.func.count(sa.case((condition, 1)))
 
     due_ms = sa.func.min(sa.case((_WAITING & (runs.c.due_ms > now_ms), runs.c.due_ms)))
-    chosen = sa.select(runs.c.digest, runs.c.node, count(runs.c.status == "queued"), due_ms, count(PARKED))
-    return chosen.where(_trees(roots)).group_by(runs.c.digest, runs.c.node)
+    chosen = sa.select(runs.c.digest, runs.c.ration, count(runs.c.status == "queued"), due_ms, count(PARKED))
+    return chosen.where(_trees(roots)).group_by(runs.c.digest, runs.c.ration)
 
 
 @Statement

@@ -77,6 +77,23 @@ async def test_place_of_a_dead_worker_is_free_and_a_limit_that_is_gone_holds_nob
         await asyncio.gather(first.result(), second.result())
 
 
+async def test_runs_parked_for_a_limit_that_is_renamed_keep_to_the_new_one(make_host, clock):
+    done = []
+
+    def limited(name):
+        return leaf(lambda requirement: done.append(requirement), limit=Limit(name, per_minute=1))
+
+    async with make_host() as host:
+        runs = await host.start_many(limited("old"), range(4))
+        await runs[0].result()
+        await waiting_for(runs[-1], "limit")
+    await make_host([limited("new")])
+    for count in 2, 3, 4:
+        await until(lambda count=count: len(done) >= count)
+        assert done == list(range(count))
+        await clock.advance(64)
+
+
 async def test_parked_run_whose_code_is_gone_says_so(make_host):
     async with make_host() as host:
         _, run = await host.start_many(leaf(limit=Limit("slow", per_minute=0.01)), [1, 2])

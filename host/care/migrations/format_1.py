@@ -588,7 +588,7 @@ def upgrade(op: Operations) -> None:
     op.create_index(
         "remit_runs_parked",
         "remit_runs",
-        ["digest", "node", sa.literal_column("priority DESC"), "number"],
+        ["digest", "ration", sa.literal_column("priority DESC"), "number"],
         unique=False,
         postgresql_where=sa.text("ration IS NOT NULL AND worker IS NULL"),
         sqlite_where=sa.text("ration IS NOT NULL AND worker IS NULL"),
