@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ..engine.lazy import on_first_use
 from .adapter import Adapter, Mismatch, NotApplied, Pending
 from .authorization import Allow, Ask, Authorizer, Deny, allow
-from .effect import Effect, Fence
-from .effects import Effects
+from .commands import Effects
+from .views import Effect, Fence
 
 if TYPE_CHECKING:
     from .adapters import (

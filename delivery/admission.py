@@ -8,12 +8,13 @@ from ..engine.artifacts import Artifact
 from ..engine.outcomes import Outcome, Output, Problem, Stopped, Wait
 from ..engine.redaction import storable
 from ..engine.runs.transitions import stop_cause
-from . import fences, history, pool, resources, restores, store
+from . import fences, resources, restores, store
+from .adapter_calls import Doubt, doubt
 from .authorization import Ask, Decision, Deny
-from .course import RESTORED, Course
-from .effect import Fence
-from .port import Doubt, doubt
+from .history import pool, precedents
 from .schema import EffectRow
+from .transitions import RESTORED, Course
+from .views import Fence
 
 _RECHECK_MS_MAX = 300_000
 
@@ -48,10 +49,10 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         family, held = pool.history_of(course.tx, run, draft.steps, effect.request)
         if wait := _for_kin(course, family):
             return wait
-        same, beside = history.consult(effect, family, held, run.root or run.number)
+        same, beside = precedents.consult(effect, family, held, run.root or run.number)
         if same:
             return _take_over(course, same)
-    run.errand = effect.id
+    run.effect = effect.id
     if effect.settled_ms:  # A retry of a node that failed: it needs its approval anew.
         effect.approved_by = effect.approved_ms = effect.expires_ms = None
         effect.resent = effect.stray = False

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from ..engine.errors import bad_input
 from ..engine.limits import SECONDS_MAX, checked_label, checked_seconds
-from .effect import Effect
+from .views import Effect
 
 
 @dataclass(frozen=True)

@@ -9,25 +9,25 @@ from ..engine.errors import bad_definition
 from ..engine.ledger.transaction import Transaction
 from ..engine.outcomes import Outcome, Problem, Stopped, Wait
 from ..engine.redaction import storable, summary, trace
+from ..engine.runs.deferred import Deferred
 from ..engine.runs.draft import Draft
-from ..engine.runs.errands import Deferred
 from ..engine.runs.starting import new_id
 from ..engine.runs.transitions import conclude
 from ..engine.worker.attempt import Attempt, Concluded
 from ..engine.worker.execution import wait
 from . import senders, store
 from .adapter import Adapter
+from .adapter_calls import Finding, Port, Unsent, doubt
 from .admission import Proposal, admit
 from .authorization import Decision
-from .course import Course
 from .keeper import Keeper
-from .port import Finding, Port, Unsent, doubt
 from .schema import EffectRow
+from .transitions import Course
 
 
 class EffectExecutor:
     kind = "effect"
-    rations_itself = False
+    counts_limit_itself = False
 
     def __init__(self, adapter: Adapter[Any, Any]) -> None:
         self.port = port = Port(adapter)
@@ -47,7 +47,7 @@ class EffectExecutor:
         return self.port.receipt.annotation
 
     async def execute(self, attempt: Attempt) -> Outcome | Deferred:
-        keeper = cast("Keeper", attempt.site.definitions.errands)
+        keeper = cast("Keeper", attempt.site.definitions.effect_hooks)
         return await _Sending(attempt, keeper, keeper.in_place_of(self.port)).run()
 
 
@@ -73,7 +73,7 @@ class _Sending:
     async def _propose(self) -> Proposal:
         attempt, port, run = self._attempt, self._port, self._attempt.run
         stored = request = None
-        if run.errand or run.node in attempt.steps:
+        if run.effect or run.node in attempt.steps:
             stored, request = await wait(attempt.commit(self._recall))
         if request is None:
             request = attempt.encode(port.request, await attempt.call_node(), "request")
@@ -100,8 +100,8 @@ class _Sending:
     def _recall(self, draft: Draft, tx: Transaction) -> tuple[EffectRow | None, Artifact | None]:
         """The node's effect in this generation and, if that is still under way, its request."""
         run = draft.run
-        if run.errand:
-            effect = store.load(tx, run.errand)
+        if run.effect:
+            effect = store.load(tx, run.effect)
             try:
                 return effect, tx.artifact(effect.request)
             except CorruptArtifact:

@@ -12,10 +12,10 @@ from ..engine.ledger.sql import Param, Statement, insert
 from ..engine.ledger.transaction import Transaction
 from ..engine.outcomes import Problem
 from ..engine.runs.definitions import Definitions
+from ..engine.runs.reading.viewer import moment
 from ..engine.runs.transitions import wake
-from ..engine.runs.viewer import moment
-from .effect import Fence
 from .schema import effects, fences
+from .views import Fence
 
 _ADD = insert(fences, ("adapters", "reason", "raised_by", "raised_ms"))
 
@@ -86,7 +86,7 @@ def _fenced() -> sa.ClauseElement:
     held_up = (
         effects.c.state.in_(["prepared", "unknown"])
         & (runs.c.number == effects.c.run)
-        & (runs.c.errand == effects.c.id)
+        & (runs.c.effect == effects.c.id)
     )
     return sa.select(effects.c.run, effects.c.adapter).where(
         held_up, runs.c.reason.in_(["fence", "outcome"]), runs.c.for_person

@@ -14,19 +14,21 @@ from ..engine.ledger.transaction import Transaction
 from ..engine.log import logger
 from ..engine.outcomes import Outcome
 from ..engine.processes import machine_name
+from ..engine.runs.caller_input import JsonText
 from ..engine.runs.draft import Draft
-from ..engine.runs.given import JsonText
 from ..engine.runs.leases import Workers
 from ..engine.runs.pinning import is_elsewhere
 from ..engine.runs.starting import Start
 from ..engine.runs.transitions import conclude
-from ..engine.worker.activity import Activity, Site
-from . import pool, resources, senders, store
+from ..engine.worker.activity import Activity
+from ..engine.worker.site import Site
+from . import resources, senders, store
 from .adapter import Adapter
+from .adapter_calls import Applied, Finding, Port, doubt, ports_of
 from .authorization import Authorizer
-from .course import Course
-from .port import Applied, Finding, Port, doubt, ports_of
+from .history import pool
 from .schema import EffectRow
+from .transitions import Course
 
 LOOKS_AT_ONCE = 20
 _LOOK_AGAIN_MS = 2000
@@ -69,28 +71,28 @@ class Keeper:
         """Preferably the one at the effect's own node, whose settings may differ from another's of the same name."""
         found = {
             (workflow.id, node): port
-            for workflow in self._held.held.values()
+            for workflow in self._held.workflows.values()
             for node, port in ports_of(workflow).items()
             if (port.name, port.version, port.target) == (effect.adapter, effect.version, effect.target)
         }
         port = found.get((effect.workflow, effect.node)) or next(reversed(found.values()), None)
         return port and self.in_place_of(port)
 
-    def drop(self, tx: Transaction, draft: Draft, errand: str) -> None:
-        course = self.course(tx, draft, errand)
+    def drop(self, tx: Transaction, draft: Draft, effect_id: str) -> None:
+        course = self.course(tx, draft, effect_id)
         if course.effect.state in ("asking", "prepared"):
             course.become("abandoned")
             store.put(tx, course.effect)
 
-    def lose(self, tx: Transaction, draft: Draft, errand: str) -> None:
-        course = self.course(tx, draft, errand)
+    def lose(self, tx: Transaction, draft: Draft, effect_id: str) -> None:
+        course = self.course(tx, draft, effect_id)
         wait = course.unknown(doubt(f"its attempt was cut short ({draft.cut_short_by})"))
         draft.wait(wait.reason, wait.problem, wait.delay_ms)
         store.put(tx, course.effect)
 
     def tend(self, tx: Transaction, draft: Draft) -> bool:
         run = draft.run
-        course = self.course(tx, draft, run.errand or "")
+        course = self.course(tx, draft, run.effect or "")
         if run.reason == "approval":
             self.move(course, course.expire())
         elif run.reason == "outcome":

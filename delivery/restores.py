@@ -54,7 +54,7 @@ def bearing_on(snapshot: Snapshot, held: Definitions, run: RunRow, effect: Effec
 def _keyed_start(snapshot: Snapshot, held: Definitions, run: RunRow) -> tuple[int, int | None] | None:
     """When its root or task was started, if under a key, and the schedule's time that the key names."""
     if run.task:
-        opened_ms = held.follower.keyed_ms(snapshot, run.task)
+        opened_ms = held.task_hooks.keyed_ms(snapshot, run.task)
         return None if opened_ms is None else (opened_ms, None)
     root = snapshot.runs(runs_by_number, [run.root])[0] if run.root else run
     if root.key is None:

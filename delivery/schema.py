@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Integer, Table, Text
 
 from ..engine.ledger.schema import Serial, index, metadata, required
-from .effect import State
+from .views import State
 
 effects = Table(
     "remit_effects",

@@ -14,12 +14,12 @@ from ..engine.ledger.transaction import Transaction
 from ..engine.limits import checked_label
 from ..engine.outcomes import Problem
 from ..engine.readback import Unfit
-from ..engine.runs.catalog import only_match, prefix_bounds, prefixed
-from ..engine.runs.state import RunError
-from ..engine.runs.viewer import moment
-from .effect import Effect
-from .port import Port
+from ..engine.runs.reading.lookup import only_match, prefix_bounds, prefixed
+from ..engine.runs.reading.state import RunError
+from ..engine.runs.reading.viewer import moment
+from .adapter_calls import Port
 from .schema import EFFECT_COLUMNS, EffectRow, effect_values, effects
+from .views import Effect
 
 _CHANGING = EFFECT_COLUMNS[EFFECT_COLUMNS.index("state") :]
 _changing_values = attrgetter(*_CHANGING, "id")

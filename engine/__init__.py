@@ -9,9 +9,7 @@ from .definition.retry import Retry
 from .definition.workflow import Workflow
 from .errors import Correctable, Done, Failure, RemitError, Transient
 from .lazy import on_first_use
-from .runs.cutover import Check
-from .runs.run import Run
-from .runs.state import (
+from .runs.reading.state import (
     Event,
     Message,
     NodeState,
@@ -24,6 +22,8 @@ from .runs.state import (
     Upgrade,
     Usage,
 )
+from .runs.run import Run
+from .runs.versions.check import Check
 from .supervisor import ProcessResult, ProcessTimeout
 from .worker.context import Context
 
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from .definition.schedule import Schedule
     from .flow.failed import Failed
     from .runs.maintenance import Maintenance, WorkerState
+    from .runs.reading.team_view import Letter, Member, Team
     from .runs.schedules import ScheduleState
-    from .runs.team_view import Letter, Member, Team
 
 __getattr__ = on_first_use(
     __name__,
@@ -51,7 +51,7 @@ __getattr__ = on_first_use(
         "flow.failed": "Failed",
         "runs.maintenance": "Maintenance WorkerState",
         "runs.schedules": "ScheduleState",
-        "runs.team_view": "Letter Member Team",
+        "runs.reading.team_view": "Letter Member Team",
     },
 )
 

@@ -77,7 +77,7 @@ class ProcessId:
 
 
 @dataclass(frozen=True)
-class Family:
+class ProcessTree:
     """A supervised process and all that it starts.
 
     They inherit `mark` in their environment. It is on record before the first one starts, so that they can be found

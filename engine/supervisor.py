@@ -13,7 +13,7 @@ from typing import IO, Protocol
 
 from .errors import bad_input
 from .limits import PROCESS_OUTPUT_BYTES_MAX, checked_seconds
-from .processes import Family, ProcessId
+from .processes import ProcessId, ProcessTree
 from .redaction import redact, storable
 
 _GLANCE_SECONDS = 0.02
@@ -55,10 +55,10 @@ class ProcessTimeout(TimeoutError):
 class Keeper(Protocol):
     """Whoever answers for a process. Its methods are called on the supervising thread, and may block."""
 
-    def enrol(self, family: Family) -> None:
-        """Put the family on record. Called before it starts, and again once its leader is known."""
+    def add_process(self, tree: ProcessTree) -> None:
+        """Put the tree on record. Called before it starts, and again once its leader is known."""
 
-    def strike_off(self, family: Family, result: ProcessResult | None) -> None:
+    def remove_process(self, tree: ProcessTree, result: ProcessResult | None) -> None:
         """Every member is dead."""
 
     def is_unwanted(self) -> bool: ...
@@ -78,23 +78,23 @@ class Supervised:
         self._cwd = cwd
         self._timeout = None if timeout is None else checked_seconds("A process's timeout", timeout, 0.001)
         program = storable(Path(self._argv[0]).name, 200)
-        self.family = Family(f"REMIT_PROCESS_{secrets.token_hex(8).upper()}", program, ProcessId.of(os.getpid()))
-        self._env = {**(os.environ if env is None else env), self.family.mark: "1"}
+        self.tree = ProcessTree(f"REMIT_PROCESS_{secrets.token_hex(8).upper()}", program, ProcessId.of(os.getpid()))
+        self._env = {**(os.environ if env is None else env), self.tree.mark: "1"}
         self.given_up = False
         """Set when the caller has stopped waiting."""
 
     def run(self, keeper: Keeper) -> ProcessResult | None:
-        """Block until the whole family is dead. None if it was ended because it was no longer wanted."""
+        """Block until the whole tree is dead. None if it was ended because it was no longer wanted."""
         if self.given_up or keeper.is_unwanted():
             return None
-        keeper.enrol(self.family)
+        keeper.add_process(self.tree)
         result = None
         try:
             result, cut_short = self._see_through(keeper)
         finally:
-            keeper.strike_off(self.family, result)
+            keeper.remove_process(self.tree, result)
         if result and cut_short == "timeout":
-            raise ProcessTimeout(f"`{self.family.program}` took more than {self._timeout:g} seconds", result)
+            raise ProcessTimeout(f"`{self.tree.program}` took more than {self._timeout:g} seconds", result)
         return None if cut_short else result
 
     def _see_through(self, keeper: Keeper) -> tuple[ProcessResult, str | None]:
@@ -110,15 +110,15 @@ class Supervised:
         deadline = _Deadline(self._timeout)
         unwanted = False
         try:
-            self.family = replace(self.family, leader=ProcessId.of(process.pid))
-            deadline.enforce(self.family)
+            self.tree = replace(self.tree, leader=ProcessId.of(process.pid))
+            deadline.enforce(self.tree)
             outputs = [_Capture(pipe) for pipe in (process.stdout, process.stderr) if pipe]
-            keeper.enrol(self.family)
+            keeper.add_process(self.tree)
             while not (unwanted or deadline.missed or _exited(process)):
                 unwanted = self.given_up or keeper.is_unwanted()
         finally:
             deadline.lift()
-            while self.family.end(just_reaped=True) != "dead":
+            while self.tree.end(just_reaped=True) != "dead":
                 time.sleep(1)  # One that cannot be killed keeps its node undrained.
             process.wait()
         cut_short = "unwanted" if unwanted else "timeout" if deadline.missed else None
@@ -134,9 +134,9 @@ class _Deadline:
         self._due = None if seconds is None else time.monotonic() + seconds
         self._timer: threading.Timer | None = None
 
-    def enforce(self, family: Family) -> None:
+    def enforce(self, tree: ProcessTree) -> None:
         if self._due is not None:
-            timer = threading.Timer(min(self._due - time.monotonic(), threading.TIMEOUT_MAX), self._expire, [family])
+            timer = threading.Timer(min(self._due - time.monotonic(), threading.TIMEOUT_MAX), self._expire, [tree])
             timer.name, timer.daemon = "remit-deadline", True
             timer.start()
             self._timer = timer
@@ -146,10 +146,10 @@ class _Deadline:
             self._timer.cancel()
             self._timer.join()
 
-    def _expire(self, family: Family) -> None:
-        if family.leader and not _has_ended(family.leader):
+    def _expire(self, tree: ProcessTree) -> None:
+        if tree.leader and not _has_ended(tree.leader):
             self.missed = True
-            family.end()
+            tree.end()
 
 
 class _Capture:
@@ -163,7 +163,7 @@ class _Capture:
 
     def finish(self) -> bytes:
         self._thread.join(2)
-        self.cut |= self._thread.is_alive()  # Something outside the family holds the pipe open.
+        self.cut |= self._thread.is_alive()  # Something outside the tree holds the pipe open.
         return bytes(self._kept)
 
     def _read(self, pipe: IO[bytes]) -> None:

@@ -15,12 +15,12 @@ from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
 from ..engine.ledger.writer import Clock, Probe
 from ..engine.log import logger
-from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
+from ..engine.runs.versions.check import check
 from ..engine.threads import Threads, in_thread
-from ..engine.worker.activity import Site
 from ..engine.worker.controller import Controller
 from ..engine.worker.models import Models
+from ..engine.worker.site import Site
 from ..owner.tasks.dispatcher import Dispatcher
 from . import sigterm
 from .telemetry import telemetry_for
@@ -76,17 +76,17 @@ class Assembly:
         loop, variables = asyncio.get_running_loop(), contextvars.copy_context()
         self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables, settings.models)
         authorize = settings.intake.guarding(settings.authorize) if settings.intake else settings.authorize
-        self.keeper = definitions.errands = Keeper(self.site, authorize, settings.on_ask, settings.fakes)
+        self.keeper = definitions.effect_hooks = Keeper(self.site, authorize, settings.on_ask, settings.fakes)
         self.telemetry = definitions.observer = telemetry_for(ledger)
         if settings.worker:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
             self.keeper.on_start = self.controller.admit_run
             if settings.schedules and settings.only_runs is None:
-                from ..engine.worker.timetable import Timetable
+                from ..engine.worker.scheduling import Timetable
 
                 self.controller.timetable = Timetable(self.site, settings.schedules)
-        self.dispatcher = definitions.follower = Dispatcher(self.keeper, self.controller)
+        self.dispatcher = definitions.task_hooks = Dispatcher(self.keeper, self.controller)
 
     @classmethod
     async def open(cls, settings: Settings, definitions: Definitions, *, starting_work: bool) -> "Assembly":

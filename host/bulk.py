@@ -10,11 +10,11 @@ from ..engine.ledger.records import RunRow
 from ..engine.ledger.snapshot import Snapshot, runs_by_number
 from ..engine.limits import PAGE_MAX
 from ..engine.runs.audit import Audit, actor
-from ..engine.runs.brood import brood_of, shown_reason
-from ..engine.runs.catalog import find_run, list_rows
+from ..engine.runs.children.fanout import fanout_of, shown_reason
 from ..engine.runs.definitions import Definitions
-from ..engine.runs.state import View
-from ..engine.runs.viewer import Viewer
+from ..engine.runs.reading.lookup import find_run, list_rows
+from ..engine.runs.reading.state import View
+from ..engine.runs.reading.viewer import Viewer
 from .host import Host
 
 Verb = Literal["pause", "resume", "cancel", "retry"]
@@ -94,6 +94,6 @@ def _applies(verb: Verb, run: RunRow, is_named: bool) -> bool:
     if run.status != "waiting":
         return run.status == "failed" and not run.superseded
     if run.reason == "children":
-        return shown_reason(run) == "recovery" or (shown_reason(run) == "children" and brood_of(run).blocked > 0)
+        return shown_reason(run) == "recovery" or (shown_reason(run) == "children" and fanout_of(run).blocked > 0)
     # Skipping a backoff, or vouching that a process has ended, must be asked for.
     return run.reason == "recovery" or (is_named and run.reason in ("retry", "drain"))

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..engine import Workflow
 from ..engine.definition.plan import RESULT, On
-from ..engine.runs.state import View
+from ..engine.runs.reading.state import View
 
 
 class NodeInfo(View):

@@ -24,11 +24,11 @@ from ..engine.ledger.records import RunRow
 from ..engine.limits import CONCURRENCY_MAX, ITEMS_MAX, checked_int, checked_seconds
 from ..engine.log import logger
 from ..engine.runs.audit import actor
-from ..engine.runs.catalog import find_artifact, find_run, list_runs
-from ..engine.runs.cutover import check
 from ..engine.runs.definitions import Definitions
-from ..engine.runs.keys import Pruned, unpruned
+from ..engine.runs.pruned_keys import Pruned, unpruned
+from ..engine.runs.reading.lookup import find_artifact, find_run, list_runs
 from ..engine.runs.starting import Start, look_up_keys, start_all
+from ..engine.runs.versions.check import check
 from ..engine.threads import in_thread
 from ..engine.worker.models import Models, checked_model
 from ..owner.tasks.record import RULES
@@ -190,7 +190,7 @@ class Host(Registry):
         """Start a run from a request that has been checked."""
         assembly = await self.assembly(starting_work=True)
         apply = partial(start.apply, self.definitions, trace=assembly.caller())
-        row, new = await assembly.ledger.write(apply, ahead=(look_up_keys, start) if start.key else None)
+        row, new = await assembly.ledger.write(apply, prefetch=(look_up_keys, start) if start.key else None)
         if not new:
             log = logger(run=unpruned(row).id, workflow=row.workflow, key=row.key, status=row.status)
             log.info("picked up an existing run", code_changed=row.digest != start.workflow.digest)

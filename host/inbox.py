@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..delivery import Effect, Fence, fences, store
-from ..delivery.effects import receipt_schema
+from ..delivery.commands import receipt_schema
 from ..delivery.schema import effects
 from ..engine import RunError, RunState
 from ..engine.artifacts import CorruptArtifact, parse
@@ -19,8 +19,8 @@ from ..engine.ledger.snapshot import Snapshot, runs_by_number
 from ..engine.ledger.sql import Param, Statement, among
 from ..engine.outcomes import Problem, Reason
 from ..engine.runs.definitions import Definitions
-from ..engine.runs.state import View
-from ..engine.runs.viewer import BRIEF_BYTES_MAX, Viewer, moment
+from ..engine.runs.reading.state import View
+from ..engine.runs.reading.viewer import BRIEF_BYTES_MAX, Viewer, moment
 from ..owner import TaskState
 from ..owner.board.reading.records import cut, fact_columns, fact_fields, gist
 from ..owner.board.tables import LATE, facts, tasks
@@ -126,7 +126,7 @@ def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
 def with_needs(
     snapshot: Snapshot, held: Definitions, rows: Sequence[RunRow], viewer: Viewer | None = None
 ) -> list[Held]:
-    ids = [run.errand for run in rows if run.errand and run.reason in ("approval", "outcome")]
+    ids = [run.effect for run in rows if run.effect and run.reason in ("approval", "outcome")]
     large = set(snapshot.column(_large, ids))
     shown, damage = dict[str | None, Effect](), dict[str | None, RunError]()
     for row in store.by_ids(snapshot, ids):
@@ -137,9 +137,9 @@ def with_needs(
     return [
         Held(
             run=state,
-            effect=shown.get(run.errand),
-            too_large=run.errand in large,
-            damage=damage.get(run.errand),
+            effect=shown.get(run.effect),
+            too_large=run.effect in large,
+            damage=damage.get(run.effect),
             signal=run.node if run.reason == "signal" else None,
             value_schema=receipt_schema(snapshot, held, run, run.node) if run.reason in ("outcome", "signal") else None,
             answerers=parse(snapshot.column(_asked, run.number)[0]).get("answerers") if run.reason == "input" else None,
@@ -159,7 +159,7 @@ def _oldest(
 def _waiting(reason: Reason) -> Statement:
     needs_someone = {
         "outcome": runs.c.for_person
-        | sa.exists().where(effects.c.id == runs.c.errand, effects.c.state + "" == "unknown"),
+        | sa.exists().where(effects.c.id == runs.c.effect, effects.c.state + "" == "unknown"),
         "recovery": runs.c.task.is_(None),  # A stage's is for its task's owner.
         "drain": runs.c.worker.is_(None),
     }.get(reason, sa.true())

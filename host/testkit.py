@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Literal, Self
 
 from ..delivery import Adapter
-from ..delivery.port import ports_of
+from ..delivery.adapter_calls import ports_of
 from ..engine import RemitError, Workflow
 from ..engine.errors import bad_input
 from ..engine.ledger.transaction import Transaction
@@ -96,8 +96,8 @@ class Kit:
         host.settings.models.overrides = options.get("model") is not None
         host.settings.fakes = fakes = adapters or {}
         # A misspelt name would let the real adapter act.
-        real = {port.name for workflow in host.definitions.held.values() for port in ports_of(workflow).values()}
-        if host.definitions.held and (strays := fakes.keys() - real):
+        real = {port.name for workflow in host.definitions.workflows.values() for port in ports_of(workflow).values()}
+        if host.definitions.workflows and (strays := fakes.keys() - real):
             raise bad_input(f"No node uses an adapter called {min(strays)!r}.", f"These are used: {sorted(real)}.")
         self.hosts.append(host)
         return host

@@ -17,8 +17,8 @@ from ..engine.ledger.schema import index, metadata, required
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement, among, insert
 from ..engine.ledger.transaction import Transaction
-from ..engine.runs.state import View
-from ..engine.runs.viewer import moment
+from ..engine.runs.reading.state import View
+from ..engine.runs.reading.viewer import moment
 
 Role = Literal["viewer", "approver", "operator", "worker", "lead"]
 Kind = Literal["token", "link", "session"]

@@ -18,8 +18,8 @@ from ..engine.ledger.schema import events
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement
 from ..engine.outcomes import Reason
-from ..engine.runs.state import View
-from ..engine.runs.viewer import moment
+from ..engine.runs.reading.state import View
+from ..engine.runs.reading.viewer import moment
 
 Span = Literal["hour", "day"]
 

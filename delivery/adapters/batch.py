@@ -8,10 +8,10 @@ from ...engine.codec import codec_of
 from ...engine.definition.wiring import is_async
 from ...engine.errors import Failure, Transient, bad_definition
 from ...engine.redaction import storable
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.worker.context import Context
 from ..adapter import Adapter, NotApplied, Pending
-from ..port import wants_context
+from ..adapter_calls import wants_context
 from .settings import configure
 from .unclear import Unclear
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ...engine.errors import Failure, Transient
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.worker.context import Context
 from ..adapter import Mismatch, NotApplied, Pending
 from .command import NOT_APPLIED, PENDING

@@ -15,7 +15,7 @@ from ...engine.artifacts import parse
 from ...engine.credentials import Credentials
 from ...engine.definition.wiring import storable_codec
 from ...engine.errors import Failure, Transient, bad_definition
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.supervisor import ProcessResult
 from ...engine.worker.context import Context
 from ..adapter import Adapter, Mismatch, NotApplied, Pending

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import Failure, Transient
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.worker.context import Context
 from ..adapter import Mismatch, NotApplied, Pending
 from .command import NOT_APPLIED, PENDING, REFUSED

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from ...engine.errors import Failure, Transient, bad_definition
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ..adapter import Adapter, Mismatch, NotApplied
 from .settings import configure
 

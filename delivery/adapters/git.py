@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import AwareDatetime, Field
 
 from ...engine.errors import Failure
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.worker.context import Context
 from ..adapter import Mismatch, NotApplied
 from .remote import ObjectId, OnRemotes, RefName, Remote

@@ -11,7 +11,7 @@ from ...engine.artifacts import canonical
 from ...engine.errors import Failure, Transient, bad_definition
 from ...engine.http_address import checked_base
 from ...engine.http_headers import Headers
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from .remote import ObjectId
 from .unclear import Unclear
 

@@ -15,7 +15,7 @@ from ...engine.errors import Failure, Transient, bad_definition
 from ...engine.http_address import checked_base, find_escape, joined
 from ...engine.http_headers import GivenHeaders, Headers, checked_headers
 from ...engine.readback import Unfit
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ..adapter import Adapter, Mismatch, NotApplied, Pending
 from .settings import configure
 from .unclear import Unclear

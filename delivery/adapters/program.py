@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.credentials import Credentials
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.supervisor import ProcessTimeout
 from ...engine.worker.context import Context
 

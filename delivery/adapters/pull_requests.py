@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import Field
 
 from ...engine.errors import Failure, Transient
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.worker.context import Context
 from ..adapter import Adapter, Mismatch, NotApplied, Pending
 from .github import GitHub, PullRequest, as_pull

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ...engine.credentials import Credentials
 from ...engine.errors import Transient
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ..adapter import Adapter
 from .http import Http
 from .program import Program

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field
 
 from ...engine.errors import Failure
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...engine.worker.context import Context
 from ..adapter import NotApplied
 from .file_write import FileText, FileWrite

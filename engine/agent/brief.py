@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 
 from ..errors import bad_input
 from ..limits import UNSTORABLE, checked_label
-from ..runs.team import checked_member, checked_members
+from ..runs.agents.team import checked_member, checked_members
 
 In = TypeVar("In", default=Any)
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from ..budget import Budget
 from ..ledger.transaction import Transaction
-from ..runs import kin
+from ..runs.agents.spending import WHOLE, Account, Spent, accounts_of, charge
+from ..runs.children import relatives
 from ..runs.definitions import Definitions
 from ..runs.draft import Draft
-from ..runs.spending import WHOLE, Account, Spent, accounts_of, charge
 
 
 class Balance(NamedTuple):
@@ -33,7 +33,7 @@ class Balance(NamedTuple):
 class Budgets:
     def __init__(self, tx: Transaction, held: Definitions, draft: Draft, allowance: Budget) -> None:
         run, node = draft.run, draft.run.node or ""
-        line = kin.lineage(tx, run)
+        line = relatives.lineage(tx, run)
         accounts = accounts_of(tx, [each.number for each in line])
         self.own = Balance.of(run.number, node, accounts.get((run.number, node), Account()), allowance)
         self.budgeted = [each.number for each in line if accounts.get((each.number, WHOLE), Account()).budget]

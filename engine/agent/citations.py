@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..artifacts import as_text
 from ..errors import Correctable
-from ..runs.conversation import CITED_CHARS, Evidence
+from ..runs.agents.conversation import CITED_CHARS, Evidence
 
 # Latin, Greek and Cyrillic. Many other scripts do not set their words apart.
 _LETTER = "[0-9A-Za-z\u00c0-\u052f]"

@@ -14,10 +14,10 @@ from ..definition.wiring import resolved, storable_codec
 from ..errors import RemitError
 from ..ledger.transaction import Transaction
 from ..outcomes import Failed, Outcome, Problem, Wait
-from ..runs import mail, sittings, team
-from ..runs.conversation import Conversation
+from ..runs.agents import mail, sittings, team
+from ..runs.agents.conversation import Conversation
+from ..runs.deferred import Deferred
 from ..runs.draft import Draft
-from ..runs.errands import Deferred
 from ..worker.attempt import Attempt
 from ..worker.context import Context
 from ..worker.models import HOSTS_OWN, name_of
@@ -39,7 +39,7 @@ _GIVE_ONE = "Give one to the agent or the host, or set REMIT_MODEL."
 class AgentExecutor:
     kind = "agent"
     synchronous = False
-    rations_itself = True
+    counts_limit_itself = True
     # Known once the node is wired.
     brief: Codec[Any]
     identity: object

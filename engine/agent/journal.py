@@ -10,15 +10,15 @@ from ..budget import Budget
 from ..ledger.transaction import Transaction
 from ..outcomes import Failed, Outcome, Problem, Stopped, Wait
 from ..redaction import storable
-from ..runs import mail, sittings, team
-from ..runs.conversation import Conversation, entries
+from ..runs.agents import mail, sittings, team
+from ..runs.agents.conversation import Conversation, entries
+from ..runs.agents.spending import Spent
+from ..runs.agents.team import MemberRow
+from ..runs.deferred import Deferred
 from ..runs.draft import Draft
-from ..runs.errands import Deferred
-from ..runs.spending import Spent
-from ..runs.team import MemberRow
 from ..runs.transitions import conclude
 from ..worker.attempt import Attempt, Concluded
-from ..worker.rations import Ration
+from ..worker.node_limits import Quota
 from .budgets import Balance, Budgets
 
 NOTHING = Spent()
@@ -119,14 +119,14 @@ class Journal:
             if any(balance.used_up for balance in shared):
                 return shared, None
             if limit:
-                ration = Ration(tx, limit)
-                delay_ms = max(0, ration.due_ms - tx.now_ms)
-                if delay_ms > _SLEEP_MS_MAX or not (draft.run.ration or ration.free > 0):
+                quota = Quota(tx, limit)
+                delay_ms = max(0, quota.due_ms - tx.now_ms)
+                if delay_ms > _SLEEP_MS_MAX or not (draft.run.limit_name or quota.free > 0):
                     conclude(draft, Wait("limit", None))
-                    draft.run.ration = limit.name if draft.run.reason == "limit" else None
+                    draft.run.limit_name = limit.name if draft.run.reason == "limit" else None
                     return shared, None
-                ration.hold(draft)
-                ration.spend()
+                quota.hold(draft)
+                quota.spend()
             self._budgets.reserve_step(tx)
             tx.after.append(lambda: setattr(self, "_reserved", True))
             return shared, delay_ms
@@ -220,7 +220,7 @@ class Journal:
             draft.emit_node(entry.kind, **entry.data)
             self._charge(tx, entry.cost.plus(time))
             if entry.cost.steps:
-                draft.run.ration = None
+                draft.run.limit_name = None
             # Retries and crashes count against one step, and not against a long conversation.
             if entry.kind != "agent.refused":
                 draft.run.retries = draft.run.interruptions = 0

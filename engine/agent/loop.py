@@ -16,11 +16,11 @@ from ..observer import Facts
 from ..outcomes import Failed, Outcome, Output, Problem, Stopped, Wait
 from ..readback import Unfit
 from ..redaction import storable
-from ..runs import sittings, team
-from ..runs.conversation import READ_PAGE, Call, Turn
+from ..runs.agents import sittings, team
+from ..runs.agents.conversation import READ_PAGE, Call, Turn
+from ..runs.agents.spending import Spent, mark_grounded
+from ..runs.deferred import Deferred
 from ..runs.draft import Draft
-from ..runs.errands import Deferred
-from ..runs.spending import Spent, mark_grounded
 from ..worker.attempt import Attempt
 from ..worker.context import Context
 from . import citations, prompts, schemas, tool_calls

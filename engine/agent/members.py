@@ -3,8 +3,8 @@
 from ..artifacts import as_text
 from ..ledger.records import RunRow
 from ..ledger.transaction import Transaction
-from ..runs import sittings, team
-from ..runs.team import MemberRow, TeamRefusal
+from ..runs.agents import sittings, team
+from ..runs.agents.team import MemberRow, TeamRefusal
 from .brief import Brief
 
 

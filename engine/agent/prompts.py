@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..errors import bad_definition
-from ..runs.conversation import READ_PAGE, Told, as_prose
-from ..runs.team import MemberRow
+from ..runs.agents.conversation import READ_PAGE, Told, as_prose
+from ..runs.agents.team import MemberRow
 from .schemas import WRAPPED, is_wrapped, object_of
 
 SUBMIT, ASK, BLOCKED, POST = "submit", "ask", "declare_blocked", "post_letter"

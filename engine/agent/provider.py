@@ -27,8 +27,8 @@ from ..artifacts import Artifact
 from ..credentials import Credentials
 from ..errors import Transient
 from ..redaction import storable
-from ..runs.conversation import Conversation, Turn
-from ..runs.spending import Spent
+from ..runs.agents.conversation import Conversation, Turn
+from ..runs.agents.spending import Spent
 from .model_errors import CONTEXT_FULL, UNAVAILABLE, ModelError
 from .prompts import ASK, BLOCKED, SUBMIT, Offer, worded
 from .schemas import WRAPPED, portable

@@ -7,7 +7,7 @@ from typing import Any
 from ..artifacts import Artifact, canonical, parse
 from ..errors import Correctable, Failure
 from ..readback import Unfit, find_unstorable
-from ..runs.conversation import Call
+from ..runs.agents.conversation import Call
 from ..worker.attempt import Attempt
 from ..worker.context import Context
 from .hooks import Hook

@@ -8,9 +8,9 @@ from typing import Any
 
 from ..errors import RemitError
 from ..ledger.transaction import Transaction
-from ..runs import mail, team
+from ..runs.agents import mail, team
+from ..runs.agents.team import MemberRow
 from ..runs.draft import Draft
-from ..runs.team import MemberRow
 from ..worker.context import Context
 from .prompts import POST
 from .schemas import object_of

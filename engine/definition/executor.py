@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from ..outcomes import Outcome, Output
 
 if TYPE_CHECKING:
-    from ..runs.errands import Deferred
+    from ..runs.deferred import Deferred
     from ..worker.attempt import Attempt
 
 T_co = TypeVar("T_co", covariant=True)
@@ -33,7 +33,7 @@ class Executor(Protocol):
         ...
 
     @property
-    def rations_itself(self) -> bool:
+    def counts_limit_itself(self) -> bool:
         """True if its node's limit counts something that it does, and not its attempts."""
         ...
 
@@ -59,7 +59,7 @@ class Code:
     identity: object = None
     bindings: Sequence[object] = ()
     synchronous = True
-    rations_itself = False
+    counts_limit_itself = False
 
     def output_type(self, node: str, returns: Any) -> Any:
         return returns

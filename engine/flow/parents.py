@@ -22,10 +22,10 @@ from ..limits import CONCURRENCY_MAX, DEPTH_MAX, ITEMS_MAX, VALUE_BYTES_MAX, che
 from ..outcomes import Failed, Outcome, Output, Problem, Wait
 from ..readback import Unfit
 from ..redaction import storable
-from ..runs import children, items, kin
-from ..runs.brood import OVERDUE, Brood, brood_of, family_of, set_brood
+from ..runs.children import items, relatives, tending
+from ..runs.children.fanout import OVERDUE, Fanout, family_of, fanout_of, set_fanout
+from ..runs.deferred import Deferred
 from ..runs.draft import Draft
-from ..runs.errands import Deferred
 from ..worker.attempt import Attempt, Concluded
 from ..worker.execution import wait
 from . import failed
@@ -54,22 +54,22 @@ class Child(Code):
         return self.workflow.result_type
 
     async def execute(self, attempt: Attempt) -> Outcome | Deferred:
-        brood = brood_of(attempt.run)
+        fanout = fanout_of(attempt.run)
         try:
-            if brood.node != attempt.node.id:
+            if fanout.node != attempt.node.id:
                 return await self._begin(attempt, self._inputs(attempt, await attempt.call_node()), 1)
-            if not brood.live:
-                return attempt.deciding(lambda _, draft: self._wait(attempt, draft, brood_of(draft.run), brood.total))
-            if brood.fault is not None:
+            if not fanout.live:
+                return attempt.deciding(lambda _, draft: self._wait(attempt, draft, fanout_of(draft.run), fanout.total))
+            if fanout.fault is not None:
                 return attempt.deciding(partial(self._fail, attempt))
-            return await self._finish(attempt, brood)
+            return await self._finish(attempt, fanout)
         except CorruptArtifact as error:
             return Wait("recovery", Problem(error.code, error.message, afresh=True))
 
     def _inputs(self, attempt: Attempt, value: Any) -> Iterator[Artifact]:
         yield attempt.encode(self.workflow.input, value, f"input for `{self.workflow.id}`")
 
-    async def _finish(self, attempt: Attempt, brood: Brood) -> Outcome | Deferred:
+    async def _finish(self, attempt: Attempt, fanout: Fanout) -> Outcome | Deferred:
         (body,) = await self._results(attempt, 0)
         return Output(Artifact.of(body))
 
@@ -82,17 +82,17 @@ class Child(Code):
 
         def recall(draft: Draft, tx: Transaction) -> dict[str, list[int]]:
             if round == 1:
-                children.disown(tx, held, run, {node.id for node in draft.plan.nodes} - {run.node})
+                tending.disown(tx, held, run, {node.id for node in draft.plan.nodes} - {run.node})
             if draft.plan.team and not self.workflow.plan.acts:
                 return {}  # The turns of a team that is formed anew would otherwise inherit the old turns' budgets.
-            return kin.former_children(tx, run.number, self.workflow.id)
+            return relatives.former_children(tx, run.number, self.workflow.id)
 
         def put(rows: list[tuple[int, Artifact, int | None]], _: Draft, tx: Transaction) -> None:
             if total == 0:
-                children.clear_items(tx, held, run)
+                tending.clear_items(tx, held, run)
             items.put(tx, run.number, [(position, tx.store(input), child) for position, input, child in rows])
             if (kept := [child for _, _, child in rows if child]) and self.workflow.plan.acts:
-                held.errands.earmark(tx, family_of(run), kin.descendants(tx, kept))
+                held.effect_hooks.earmark(tx, family_of(run), relatives.descendants(tx, kept))
 
         if run.generation > 1:
             former = await wait(attempt.commit(recall))
@@ -107,35 +107,35 @@ class Child(Code):
         def decide(tx: Transaction, draft: Draft) -> Outcome:
             put(rows, draft, tx)
             draft.run.interruptions = 0  # Crashes count against one round, and not against a long loop.
-            was = brood_of(draft.run)
-            fresh = Brood(was.open, was.blocked, round=round, deadline_ms=was.deadline_ms if round > 1 else None)
+            was = fanout_of(draft.run)
+            fresh = Fanout(was.open, was.blocked, round=round, deadline_ms=was.deadline_ms if round > 1 else None)
             return self._wait(attempt, draft, fresh, total + len(rows))
 
         return attempt.deciding(decide)
 
-    def _wait(self, attempt: Attempt, draft: Draft, brood: Brood, total: int) -> Outcome:
+    def _wait(self, attempt: Attempt, draft: Draft, fanout: Fanout, total: int) -> Outcome:
         """Go through the items from the first. Those that have succeeded stand."""
-        deadline_ms = brood.deadline_ms if brood.node is None else None
+        deadline_ms = fanout.deadline_ms if fanout.node is None else None
         if attempt.node.timeout and not deadline_ms:
             deadline_ms = draft.now_ms + round(attempt.node.timeout * 1000)
         changes = {"node": attempt.node.id, "live": True, "total": total, "deadline_ms": deadline_ms}
-        set_brood(draft.run, brood, started=0, fault=None, **changes)
+        set_fanout(draft.run, fanout, started=0, fault=None, **changes)
         return _WAIT
 
     def _fail(self, attempt: Attempt, tx: Transaction, draft: Draft) -> Outcome:
-        brood = brood_of(draft.run)
-        if brood.fault == OVERDUE:
+        fanout = fanout_of(draft.run)
+        if fanout.fault == OVERDUE:
             message = f"Node `{attempt.node.id}` took too long, and its children were cancelled."
             return Failed(Problem("E_TIMEOUT", message))
-        child = tx.run(brood.fault or 0)
+        child = tx.run(fanout.fault or 0)
         if child.status not in ("failed", "cancelled"):  # A person has retried it meanwhile.
-            return self._wait(attempt, draft, brood, brood.total)
+            return self._wait(attempt, draft, fanout, fanout.total)
         problem = _problem(child.status, child.failure)
-        message = storable(f"{self._name(tx, child, brood)} (run {child.id} of `{child.workflow}`): {problem.message}")
+        message = storable(f"{self._name(tx, child, fanout)} (run {child.id} of `{child.workflow}`): {problem.message}")
         bodies = tx.bodies(problem.evidence).values()
         return Failed(replace(problem, message=message, next=None), tuple(map(Artifact.of, bodies)))
 
-    def _name(self, tx: Transaction, child: RunRow, brood: Brood) -> str:
+    def _name(self, tx: Transaction, child: RunRow, fanout: Fanout) -> str:
         return "The child"
 
     async def _results(self, attempt: Attempt, start: int) -> list[bytes]:
@@ -175,17 +175,17 @@ class Map(Child):
             raise _invalid(f"Node `{name}` gave more than {ITEMS_MAX:,} items. Split them, with a map in a map.")
         return (attempt.encode(codec, item, f"item at index {position}") for position, item in enumerate(given))
 
-    async def _finish(self, attempt: Attempt, brood: Brood) -> Outcome | Deferred:
+    async def _finish(self, attempt: Attempt, fanout: Fanout) -> Outcome | Deferred:
         pages: list[bytes] = []
-        for start in range(0, brood.total, items.PAGE_ITEMS):
+        for start in range(0, fanout.total, items.PAGE_ITEMS):
             pages.append(b",".join(await self._results(attempt, start)))
             if sum(map(len, pages)) + len(pages) >= VALUE_BYTES_MAX:
                 message = f"The results of `{attempt.node.id}` are more than 16 MiB together. "
                 return attempt.stop_at(Problem("E_INVALID_OUTPUT", f"{message}Have each child give less, and upgrade."))
-        attempt.progress = brood.total, brood.total
+        attempt.progress = fanout.total, fanout.total
         return Output(Artifact.of(b"[%b]" % b",".join(pages)))
 
-    def _name(self, tx: Transaction, child: RunRow, brood: Brood) -> str:
+    def _name(self, tx: Transaction, child: RunRow, fanout: Fanout) -> str:
         return f"Item {items.position_of(tx, child.parent or 0, child.number)}"
 
 
@@ -211,20 +211,20 @@ class Loop(Child):
         self._judged = None if wanted in (None, Any) else storable_codec(wanted, f"{node}: its `until`")
         return result
 
-    async def _finish(self, attempt: Attempt, brood: Brood) -> Outcome | Deferred:
+    async def _finish(self, attempt: Attempt, fanout: Fanout) -> Outcome | Deferred:
         (body,) = await self._results(attempt, 0)
-        attempt.progress = brood.round, self._limit
+        attempt.progress = fanout.round, self._limit
         try:
             result = self._judged.decode(body) if self._judged else self.workflow.read_result(body)
-            if brood.round >= self._limit or (self._until and await attempt.execution.call(self._until, {}, result)):
+            if fanout.round >= self._limit or (self._until and await attempt.execution.call(self._until, {}, result)):
                 return Output(Artifact.of(body))
             input = self.workflow.input.decode(body)
         except Unfit as unfit:
-            raise _invalid(f"The result of round {brood.round} of `{attempt.node.id}` is refused: {unfit}.") from None
-        return await self._begin(attempt, self._inputs(attempt, input), brood.round + 1)
+            raise _invalid(f"The result of round {fanout.round} of `{attempt.node.id}` is refused: {unfit}.") from None
+        return await self._begin(attempt, self._inputs(attempt, input), fanout.round + 1)
 
-    def _name(self, tx: Transaction, child: RunRow, brood: Brood) -> str:
-        return f"Round {brood.round}"
+    def _name(self, tx: Transaction, child: RunRow, fanout: Fanout) -> str:
+        return f"Round {fanout.round}"
 
 
 def _problem(status: str | None, failure: str | None) -> Problem:

@@ -18,10 +18,10 @@ from ..limits import SECONDS_MAX, checked_seconds
 from ..outcomes import Outcome, Output, Stopped, Wait
 from ..redaction import storable
 from ..runs import signals
+from ..runs.caller_input import JsonText, checked
+from ..runs.deferred import Deferred
 from ..runs.draft import Draft
-from ..runs.errands import Deferred
-from ..runs.given import JsonText, checked
-from ..runs.viewer import moment
+from ..runs.reading.viewer import moment
 from ..worker.attempt import Attempt
 from ..worker.execution import wait
 

@@ -60,8 +60,8 @@ class Database(ABC):
         if self.write(statement, rows) != len(rows) and each:
             raise Contention("a row has changed")
 
-    def begin_turn(self, *, hopeful: bool) -> int:
-        """`begin_write` for the writer, which tries again. If `hopeful`, a lock that is held may be a `Contention`."""
+    def begin_turn(self, *, optimistic: bool) -> int:
+        """`begin_write` for the writer, which tries again. If `optimistic`, a held lock may be a `Contention`."""
         return self.begin_write()
 
     def prepare(self, *, create: bool) -> bool:

@@ -13,7 +13,7 @@ from .location import Location
 from .snapshot import Snapshot
 from .transaction import Transaction
 from .watchers import Row, Watch, Watchers
-from .writer import Ahead, Clock, Writer
+from .writer import Clock, Prefetch, Writer
 
 T = TypeVar("T")
 
@@ -38,9 +38,11 @@ class Ledger:
         self._reader = Threads("remit-reader", most=1)
         self._reading: Database | None = None
 
-    async def write(self, apply: Callable[[Transaction], T], runs: Sequence[int] = (), ahead: Ahead | None = None) -> T:
+    async def write(
+        self, apply: Callable[[Transaction], T], runs: Sequence[int] = (), prefetch: Prefetch | None = None
+    ) -> T:
         self.check()
-        return await asyncio.wrap_future(self.writer.submit(apply, runs, ahead=ahead))
+        return await asyncio.wrap_future(self.writer.submit(apply, runs, prefetch=prefetch))
 
     def write_by(self, seconds: float, apply: Callable[[Transaction], T]) -> T:
         """Block for a write, but no longer than that, counted from when a silent server fell silent."""

@@ -91,12 +91,12 @@ class PostgreSQL(Database):
     def begin_write(self) -> int:
         return self._begin(_WRITE)
 
-    def begin_turn(self, *, hopeful: bool) -> int:
+    def begin_turn(self, *, optimistic: bool) -> int:
         # The server takes a second to find a deadlock, and only a superuser may shorten that. So a first try gives way
         # soon, and those that wait go one at a time.
-        now_ms = self._begin(_WRITE, _GIVE_WAY_SECONDS if hopeful else LOCK_WAIT_SECONDS, self._turn_idle_seconds)
-        self._giving_way = hopeful
-        if hopeful:
+        now_ms = self._begin(_WRITE, _GIVE_WAY_SECONDS if optimistic else LOCK_WAIT_SECONDS, self._turn_idle_seconds)
+        self._giving_way = optimistic
+        if optimistic:
             return now_ms
         try:
             self._unsent.append((f"SELECT pg_advisory_xact_lock({_LEDGER}::int, 1)", ()))

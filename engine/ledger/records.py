@@ -65,10 +65,10 @@ class RunRow:
     worked_ms: int = 0
     progress: str | None = None
     processes: str | None = None
-    errand: str | None = None
+    effect: str | None = None
     unsettled: bool = False
-    brood: str | None = None
-    ration: str | None = None
+    fanout: str | None = None
+    limit_name: str | None = None
     """The limit in which its attempt has a place or, with no attempt, waits for one."""
 
     # What has been asked of it, to be obeyed once the node is drained.

@@ -38,7 +38,7 @@ class Transaction(Snapshot):
         """Workflows and start keys that have been looked up, and that no run has."""
         self.announce = False
         self.has_events = False
-        self.rations_changed = False
+        self.limits_changed = False
         self._exclusive = False
         self.writes = 0
         self._stored: dict[int, RunRow] = {}
@@ -172,7 +172,7 @@ class Transaction(Snapshot):
                 changed = tuple(map(ne, values, run_values(stored)))
                 updates[changed].append((*compress(values, changed), number, stored.revision))
             self.announce |= (
-                stored is None or stored.status != run.status or bool(run.cancel or run.next_input or stored.ration)
+                stored is None or stored.status != run.status or bool(run.cancel or run.next_input or stored.limit_name)
             )
             self._stored[number] = run
         self._unflushed.clear()

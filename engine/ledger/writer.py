@@ -25,7 +25,7 @@ FAULT_MEMORY_SECONDS = 15.0
 CONTENTIONS_MAX = 20
 
 Probe = Callable[[Literal["before", "after"], Transaction], None]
-Ahead = tuple[Callable[[Transaction, list[Any]], None], object]
+Prefetch = tuple[Callable[[Transaction, list[Any]], None], object]
 """A read for a whole batch, made before its operations, and one operation's part in it."""
 
 
@@ -36,7 +36,7 @@ class Operation:
     """The runs that it will change, so that one statement can lock them for the whole batch."""
     patient: bool = False
     """Waits out any storage fault."""
-    ahead: Ahead | None = None
+    prefetch: Prefetch | None = None
     seen: Sequence[RunRow] = ()
     """Runs that it will save, as it last saw them. A first try takes them so, and spares their read."""
     answer: Future[Any] = field(default_factory=Future[Any])
@@ -99,11 +99,11 @@ class Writer:
         runs: Sequence[int] = (),
         patient: bool = False,
         here: bool = False,
-        ahead: Ahead | None = None,
+        prefetch: Prefetch | None = None,
         seen: Sequence[RunRow] = (),
     ) -> Future[Any]:
         """The answer comes once the operation is on disk. If it raises, it has changed nothing."""
-        operation = Operation(apply, runs, patient, ahead, seen)
+        operation = Operation(apply, runs, patient, prefetch, seen)
         with self._intake:
             if self.refusal:
                 raise self.refusal
@@ -228,19 +228,19 @@ class Writer:
     def _commit_batch(self, resident: Resident | None) -> None:
         for tries in range(CONTENTIONS_MAX):
             with contextlib.suppress(Contention):
-                self._commit(resident, hopeful=not tries)
+                self._commit(resident, optimistic=not tries)
                 return
-        self._commit(resident, hopeful=False)
+        self._commit(resident, optimistic=False)
 
-    def _commit(self, resident: Resident | None, *, hopeful: bool) -> None:
+    def _commit(self, resident: Resident | None, *, optimistic: bool) -> None:
         database = self._database
-        tx = Transaction(database, database.begin_turn(hopeful=hopeful), self._clock.ahead_ms, self.listeners)
+        tx = Transaction(database, database.begin_turn(optimistic=optimistic), self._clock.ahead_ms, self.listeners)
         try:
             known = [*(resident.runs() if resident else ()), *(run for each in self._batch for run in each.seen)]
             numbers = [number for operation in self._batch for number in operation.runs]
-            tx.lock(numbers if hopeful else [*numbers, *(run.number for run in known)])
+            tx.lock(numbers if optimistic else [*numbers, *(run.number for run in known)])
             tx.assume(known)
-            if (answers := self._apply(tx, hopeful)) is None:
+            if (answers := self._apply(tx, optimistic)) is None:
                 return
             tx.catch_up()
             if resident:
@@ -269,10 +269,10 @@ class Writer:
             self._fault_since = self._lasting_fault = None
             logger().info("the ledger can be written again")
 
-    def _apply(self, tx: Transaction, hopeful: bool) -> list[tuple[Any, Exception | None]] | None:
+    def _apply(self, tx: Transaction, optimistic: bool) -> list[tuple[Any, Exception | None]] | None:
         """Each operation's answer, or None if the batch must be made again without one that failed halfway."""
         parts = defaultdict[Callable[[Transaction, list[Any]], None], list[object]](list)
-        for read, part in (operation.ahead for operation in self._batch if operation.ahead):
+        for read, part in (operation.prefetch for operation in self._batch if operation.prefetch):
             parts[read].append(part)
         for read, together in parts.items():
             read(tx, together)
@@ -284,7 +284,7 @@ class Writer:
             except (StorageFault, Contention):
                 raise
             except Exception as error:
-                if hopeful and operation.seen:
+                if optimistic and operation.seen:
                     raise Contention("it may have failed only because its run has changed") from error
                 if not isinstance(error, RemitError) or tx.writes != writes:
                     self._refuse([operation], error)

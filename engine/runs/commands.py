@@ -5,10 +5,10 @@ from collections.abc import Collection
 from ..artifacts import Artifact
 from ..errors import RemitError
 from ..outcomes import Problem
-from .brood import Order, brood_of, shown_reason
+from .children.fanout import Order, fanout_of, shown_reason
 from .draft import Draft
-from .rebuild import rebuild
 from .transitions import drained, leave_node, proceed, start_over
+from .versions.rebuild import rebuild
 
 
 def pause(draft: Draft, by: str) -> None:
@@ -63,7 +63,7 @@ def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
     run = draft.run
     if run.status != "failed":
         require_open(draft, "retried")
-        if run.reason == "children" and brood_of(run).blocked and shown_reason(run) in ("children", "recovery"):
+        if run.reason == "children" and fanout_of(run).blocked and shown_reason(run) in ("children", "recovery"):
             draft.orders.append(Order("retry"))
         elif run.worker or run.reason not in ("retry", "recovery", "drain"):
             hint = "Resume it." if run.paused else f"See what moves it: remit show {run.id}"

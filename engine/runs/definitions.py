@@ -8,7 +8,7 @@ from itertools import groupby
 import sqlalchemy as sa
 
 from ..definition.plan import Plan
-from ..definition.twins import differing_node
+from ..definition.same_digest import differing_node
 from ..definition.workflow import Workflow
 from ..errors import bad_definition
 from ..ledger.records import RunRow, Step
@@ -17,24 +17,25 @@ from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
 from ..observer import Observer
-from . import children, keys, lanes
-from .brood import brood_of, family_of
+from . import lanes, pruned_keys
+from .children import tending
+from .children.fanout import family_of, fanout_of
 from .draft import Draft
-from .errands import Errands
-from .following import Follower, phase
+from .effect_hooks import EffectHooks
 from .leases import Workers
-from .rebuild import WAITS
+from .task_hooks import TaskHooks, phase
+from .versions.rebuild import WAITS
 
 _PUT = insert(definitions, ("digest", "workflow", "plan", "target", "seen_ms"), on_conflict="replace")
 
 
 class Definitions:
-    errands: Errands
-    follower: Follower
+    effect_hooks: EffectHooks
+    task_hooks: TaskHooks
     """The host sets both as it opens."""
 
     def __init__(self) -> None:
-        self.held: Mapping[str, Workflow] = {}
+        self.workflows: Mapping[str, Workflow] = {}
         """By digest, the newest last. It is replaced and never changed, so any thread can read it."""
         self.target: str | None = None
         """The module that makes the host, where there is one: it knows the `deps`, as a workflow's module may not."""
@@ -55,7 +56,7 @@ class Definitions:
 
     def hold(self, workflow: Workflow, ledger: Snapshot | None = None) -> None:
         """Offer to execute it. It replaces a different twin only if `ledger` shows that no run is left to that one."""
-        if (twin := self.held.get(self.know(workflow).digest)) is not workflow:
+        if (twin := self.workflows.get(self.know(workflow).digest)) is not workflow:
             node = twin and differing_node(twin, workflow)
             if node and (ledger is None or ledger.rows(_any_open, workflow.digest)):
                 raise bad_definition(
@@ -66,17 +67,17 @@ class Definitions:
             for child in workflow.children:
                 self.hold(child, ledger)
             with self._lock:
-                self.held = {**self.held, workflow.digest: workflow}
+                self.workflows = {**self.workflows, workflow.digest: workflow}
 
     def newest_held(self) -> dict[str, Workflow]:
-        return {workflow.id: workflow for workflow in self.held.values()}
+        return {workflow.id: workflow for workflow in self.workflows.values()}
 
     def forget_ledger(self) -> None:
         self._registered, self._registering = {}, None
 
     def register(self, tx: Transaction) -> None:
         """Record the plans of the held workflows, so that their runs can be read and commanded without the code."""
-        if (held := self.held) is self._registered or self._registering == (tx, held):
+        if (held := self.workflows) is self._registered or self._registering == (tx, held):
             return
         self._registering = tx, held
         for digest, workflow in held.items():
@@ -104,16 +105,16 @@ class Definitions:
         if draft.run.worker:
             Workers(snapshot).take_back(draft)
         elif draft.run.ended_ms:
-            keys.require_uncondemned(snapshot, family_of(draft.run))
+            pruned_keys.require_uncondemned(snapshot, family_of(draft.run))
         return draft
 
     def save(self, tx: Transaction, draft: Draft) -> None:
         run, before = draft.run, draft.before
-        for errand in draft.dropped_errands:
-            self.errands.drop(tx, draft, errand)
-        if run.errand and run.unsettled and run.status == "waiting" and not run.reason:
-            self.errands.lose(tx, draft, run.errand)
-        tx.rations_changed |= before.ration is not None or run.ration is not None
+        for effect_id in draft.dropped_effects:
+            self.effect_hooks.drop(tx, draft, effect_id)
+        if run.effect and run.unsettled and run.status == "waiting" and not run.reason:
+            self.effect_hooks.lose(tx, draft, run.effect)
+        tx.limits_changed |= before.limit_name is not None or run.limit_name is not None
         if run.lane:
             lanes.before_save(tx, self, draft)
         for artifact in draft.artifacts:
@@ -122,9 +123,9 @@ class Definitions:
         if self.observer:
             self.observer.saved(tx, draft)
         if run.parent or draft.plan.has_children or run.digest != before.digest:
-            children.after_save(tx, self, draft)
+            tending.after_save(tx, self, draft)
         if run.generation != before.generation and (draft.plan.team or not run.parent) and _starts_over(draft):
-            from .mail import disband
+            from .agents.mail import disband
 
             disband(tx, run, same_input=run.input == before.input)
         if run.superseded or (run.ended_ms and run.parent and run.generation > 1):
@@ -135,14 +136,14 @@ class Definitions:
     def _hand_down(self, tx: Transaction, changed: list[RunRow]) -> None:
         for family, found in groupby(sorted((tx.run(run.number) for run in changed), key=family_of), family_of):
             members = list(found)
-            self.errands.release(tx, family, [run.number for run in members if run.ended_ms])
-            self.errands.spare(tx, family, [run.number for run in members if run.superseded])
+            self.effect_hooks.release(tx, family, [run.number for run in members if run.ended_ms])
+            self.effect_hooks.spare(tx, family, [run.number for run in members if run.superseded])
 
 
 def _starts_over(draft: Draft) -> bool:
     """Whether no work of the generation before stands."""
     stands = (step.output and draft.plan.node(id).kind not in WAITS for id, step in draft.steps.items())
-    return not (brood_of(draft.run).node or any(stands))
+    return not (fanout_of(draft.run).node or any(stands))
 
 
 @Statement

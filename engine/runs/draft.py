@@ -6,7 +6,7 @@ from ..artifacts import Artifact, as_text
 from ..definition.plan import Plan
 from ..ledger.records import EventRow, RunRow, Step
 from ..outcomes import Problem, Reason
-from .brood import Order, drop_items
+from .children.fanout import Order, drop_items
 
 
 class Draft:
@@ -21,7 +21,7 @@ class Draft:
         self.events: list[EventRow] = []
         self.artifacts: list[Artifact] = []
         self.cut_short_by = "a command"
-        self.dropped_errands: list[str] = []
+        self.dropped_effects: list[str] = []
         self.orders: list[Order] = []
         self.tended = False
         """Whether it is already in step with its children."""
@@ -63,7 +63,7 @@ class Draft:
     def stop_waiting(self) -> None:
         self.run.reason = self.run.due_ms = self.run.problem = None
         self.run.for_person = False
-        self.run.ration = self.run.worker and self.run.ration
+        self.run.limit_name = self.run.worker and self.run.limit_name
 
     def new_generation(self, cause: str, carried: Iterable[Step] = ()) -> None:
         """Earlier generations' steps stay in the ledger."""

@@ -3,12 +3,12 @@
 from ..errors import RemitError, bad_input
 from ..ledger.records import RunRow, Step
 from ..ledger.transaction import Transaction
-from . import kin
-from .brood import family_of
+from .agents.spending import WHOLE, accounts_of
+from .children import relatives
+from .children.fanout import family_of
 from .commands import require_no_task
 from .definitions import Definitions
 from .draft import Draft
-from .spending import WHOLE, accounts_of
 from .starting import begin_run, by_keys, new_run
 
 
@@ -36,17 +36,17 @@ def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: s
     origin.emit("run.forked", run_id=new.id, at=at, by=by)
     held.save(tx, origin)
     tree: dict[int, int] = {}
-    while tree != (tree := kin.descendants(tx, [number])):  # On PostgreSQL it can grow until all of it is locked.
+    while tree != (tree := relatives.descendants(tx, [number])):  # On PostgreSQL it can grow until all of it is locked.
         tx.lock(tree)
     for member in (tx.run(each) for each in tree if tx.run(each).family is None):
         (marked := member.copy()).family = family
         tx.save(marked, (), ())
-    held.errands.share(tx, run, list(map(tx.run, tree)), new.number, {step.node: step for step in steps})
+    held.effect_hooks.share(tx, run, list(map(tx.run, tree)), new.number, {step.node: step for step in steps})
     return new
 
 
 def _has_team(tx: Transaction, number: int) -> bool:
-    from .team import roster
+    from .agents.team import roster
 
     return bool(roster(tx, number))
 

@@ -14,11 +14,11 @@ from ..ledger.schema import maintenance, runs
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among, insert
 from ..ledger.transaction import Transaction
-from .cutover import Undrained
 from .definitions import Definitions
 from .leases import Workers, mode_of
-from .state import View
-from .viewer import moment
+from .reading.state import View
+from .reading.viewer import moment
+from .versions.check import Undrained
 
 
 class WorkerState(View):

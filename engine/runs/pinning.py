@@ -3,7 +3,7 @@
 from ..errors import RemitError
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem
-from . import kin
+from .children import relatives
 from .definitions import Definitions
 from .draft import Draft
 from .transitions import wake
@@ -26,11 +26,11 @@ def is_elsewhere(draft: Draft, machine: str) -> bool:
 def unpin(tx: Transaction, draft: Draft, by: str, held: Definitions) -> None:
     """With its descendants. Each is pinned anew by the next local node that it begins."""
     run = draft.run
-    tx.lock(beneath := [number for number in kin.descendants(tx, [run.number]) if number != run.number])
+    tx.lock(beneath := [number for number in relatives.descendants(tx, [run.number]) if number != run.number])
     pinned = [child for child in map(tx.run, beneath) if child.machine]
     if unsettled := [each for each in (run, *pinned) if each.unsettled]:
         message = f"Run {unsettled[0].id} has an action with no outcome, which another machine might take for not done."
-        raise RemitError("E_STATUS", message, f"Settle it first: remit effects {unsettled[0].errand}")
+        raise RemitError("E_STATUS", message, f"Settle it first: remit effects {unsettled[0].effect}")
     if not (run.machine or pinned):
         raise RemitError("E_STATUS", f"Run {run.id} is pinned to no machine.", f"See `remit show {run.id}`.")
     for each in draft, *(held.draft(tx, child) for child in pinned):

@@ -21,25 +21,26 @@ from ..ledger.transaction import Transaction
 from ..ledger.watchers import Watch
 from ..limits import checked_label
 from ..log import logger
-from . import attending, commands, signals
+from . import commands, signals
+from .agents import agent_commands
+from .agents.conversation import Conversation
 from .audit import Audit, actor, once
-from .brood import shown_reason
-from .conversation import Conversation
+from .caller_input import checked, checked_by_schema
+from .children.fanout import shown_reason
+from .children.relatives import require_free, require_unawaited
 from .definitions import Definitions
 from .draft import Draft
-from .families import end_leftovers
 from .fork import fork
-from .given import checked, checked_by_schema
-from .history import Stretch, run_events
-from .keys import Pruned
-from .kin import require_free, require_unawaited
+from .leftovers import end_leftovers
 from .pinning import unpin
-from .state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
-from .upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
-from .viewer import Viewer
+from .pruned_keys import Pruned
+from .reading.events import Stretch, run_events
+from .reading.state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
+from .reading.viewer import Viewer
+from .versions.upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 
 if TYPE_CHECKING:
-    from .team_view import Letter, Member, Team
+    from .reading.team_view import Letter, Member, Team
 
 Out = TypeVar("Out", default=Any)
 T = TypeVar("T")
@@ -75,7 +76,7 @@ class Run(Generic[Out]):
             stop = {"failed": RunFailed, "cancelled": RunCancelled}.get(run.status, RunBlocked)
             raise stop(await self._view(run))
         body = watch.artifacts.get(run.result or "") or await self._body(run.result)
-        workflow = self._definitions.held.get(run.digest)
+        workflow = self._definitions.workflows.get(run.digest)
         return workflow.read_result(body) if workflow else parse(body)
 
     async def settled(self, timeout: float | None = None) -> RunState:
@@ -102,7 +103,7 @@ class Run(Generic[Out]):
             return run.digest, snapshot.artifact(step.output).body if step and step.finished and step.output else None
 
         digest, body = await self._ledger.read(look)
-        workflow = self._definitions.held.get(digest)
+        workflow = self._definitions.workflows.get(digest)
         typed = node if isinstance(node, Node) else workflow and workflow.nodes[id]
         return body and (typed.output.decode(body) if typed else parse(body))
 
@@ -129,13 +130,13 @@ class Run(Generic[Out]):
 
     async def post(self, member: str, text: str, **audit: Unpack[Audit]) -> "Letter":
         """Mail a member of its team, which reads the letter before its next model request."""
-        from .posting import post
+        from .agents.person_mail import post
 
         return await post(self._ledger, self._definitions, self.number, member, text, audit)
 
     async def reply(self, letter: "Letter", timeout: float | None = None) -> Any:
         """Wait for the first thing that the letter's recipient submits after reading it."""
-        from .posting import reply
+        from .agents.person_mail import reply
 
         async with asyncio.timeout(timeout):
             return await reply(self._ledger, self._definitions, self.number, letter)
@@ -171,15 +172,15 @@ class Run(Generic[Out]):
     async def cancel(self, *, cleanup: bool = True, **audit: Unpack[Audit]) -> RunState:
         """Stop the node in flight, run the clean-up nodes unless told not to, and end as `cancelled`."""
         leftovers = await end_leftovers((await self._ledger.read(self._draft)).run)
-        dead = [family.mark for family, state in leftovers if state == "dead"]
+        dead = [tree.mark for tree, state in leftovers if state == "dead"]
         return await self._command(["cancel", cleanup], partial(commands.cancel, cleanup=cleanup, dead=dead), audit)
 
     async def retry(self, **audit: Unpack[Audit]) -> RunState:
         """Go on from the node that stopped, or from the first if clean-up nodes have run."""
         draft = await self._ledger.read(self._draft)
-        for family, state in await end_leftovers(draft.run):
+        for tree, state in await end_leftovers(draft.run):
             if state == "alive":
-                raise RemitError("E_UNDRAINED", f"{family} is still running.", "End it, then retry the run.")
+                raise RemitError("E_UNDRAINED", f"{tree} is still running.", "End it, then retry the run.")
         damaged = await self._ledger.read(partial(damaged_outputs, draft))
 
         def change(tx: Transaction, draft: Draft, by: str) -> None:
@@ -193,7 +194,7 @@ class Run(Generic[Out]):
     async def change_input(self, value: object, **audit: Unpack[Audit]) -> RunState:
         """Replace the whole input, and start a new generation from the first node once the one in flight is drained."""
         plan = await self._ledger.read(lambda snapshot: self._draft(snapshot).coming_plan())
-        workflow = self._definitions.held.get(plan.digest)
+        workflow = self._definitions.workflows.get(plan.digest)
         what = f"The input of `{self.workflow}`"
         artifact = (
             checked(what, workflow.input, value) if workflow else checked_by_schema(what, plan.input_schema, value)
@@ -214,7 +215,7 @@ class Run(Generic[Out]):
         key = None if key is None else checked_label("a key", key)
         plan = await self._ledger.read(lambda snapshot: self._draft(snapshot).coming_plan())
         node, what = signals.node_for(plan, self.id, name), f"The signal `{name}`"
-        workflow = self._definitions.held.get(plan.digest)
+        workflow = self._definitions.workflows.get(plan.digest)
         codec = workflow and getattr(workflow.nodes[name].executor, "payload", None)
         payload = checked(what, codec, value) if codec else checked_by_schema(what, node.output_schema or {}, value)
         change = partial(signals.send, name=name, payload=payload, key=key)
@@ -240,7 +241,7 @@ class Run(Generic[Out]):
         """Answer its agent's question, which goes on in the same conversation. `revision` is that of the state read."""
         if (answer := checked("The answer", codec_of(Any), value)).body in (b"null", b'""'):
             raise bad_input("The answer is empty.", "Give text or JSON data.")
-        change = partial(attending.answer, value=answer, revision=revision)
+        change = partial(agent_commands.answer, value=answer, revision=revision)
         return await self._transact(["answer", answer.ref, revision], change, audit)
 
     async def top_up(
@@ -254,7 +255,7 @@ class Run(Generic[Out]):
     ) -> RunState:
         """Grant more to a run that waits for `budget`: these amounts or, with none, what ran out once more."""
         more = Budget(steps, tokens, seconds)
-        change = partial(attending.top_up, held=self._definitions, more=more, revision=revision)
+        change = partial(agent_commands.top_up, held=self._definitions, more=more, revision=revision)
         return await self._transact(["top_up", more, revision], change, audit)
 
     async def upgrade(
@@ -307,7 +308,7 @@ class Run(Generic[Out]):
         return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
 
     def _team(self) -> "Team":
-        from .team_view import Team
+        from .reading.team_view import Team
 
         return Team(self._ledger.read, self._definitions, self.number, family=True)
 

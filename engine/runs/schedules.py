@@ -9,8 +9,8 @@ from ..ledger.schema import runs, schedules
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, insert
 from ..ledger.transaction import Transaction
-from .state import View
-from .viewer import moment
+from .reading.state import View
+from .reading.viewer import moment
 
 LATE_MS_MAX = 60_000
 """Without `catch_up`, a time is still fired this long after it."""

@@ -19,9 +19,9 @@ from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
 from ..limits import checked_int, checked_label
-from . import keys
-from .given import as_given, checked
-from .spending import set_budget
+from . import pruned_keys
+from .agents.spending import set_budget
+from .caller_input import as_given, checked
 from .transitions import proceed
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Start:
 
     def check_key(self, run: RunRow) -> None:
         if {self.input.ref, self.given}.isdisjoint({run.first_input, run.input, run.given, run.next_input} - {None}):
-            if isinstance(run, keys.Pruned):
+            if isinstance(run, pruned_keys.Pruned):
                 raise RemitError("E_KEY_CONFLICT", f"{run.account} It had another input.", "Use another key.")
             message = f"The key {self.key!r} of `{run.workflow}` is that of run {run.id}, with another input."
             hint = f"Use another key, or replace that run's input: remit change-input {run.id} --input …"
@@ -126,7 +126,7 @@ def new_run(
     first = fields.get("given") or input
     tx.unused_keys.discard((workflow, key))
     # Started again after a restore, it has the same id, and so its children's effects have the same keys.
-    id = new_id() if key is None else new_id(keys.ledger_identity(tx), workflow, key)
+    id = new_id() if key is None else new_id(pruned_keys.ledger_identity(tx), workflow, key)
     return RunRow(tx.new_run_number(), id, workflow, digest, key, priority, first, tx.now_ms, input, **fields)
 
 
@@ -154,7 +154,9 @@ def by_keys(snapshot: Snapshot, workflow: str, given: Iterable[str | None]) -> d
     wanted = [key for key in given if key is not None]
     found = {run.key: run for run in snapshot.runs(_by_keys, workflow, wanted)} if wanted else {}
     # In this order, so that a prune which commits between the two reads cannot hide a key from both.
-    return found | {run.key: run for run in keys.spent(snapshot, workflow, [key for key in wanted if key not in found])}
+    return found | {
+        run.key: run for run in pruned_keys.spent(snapshot, workflow, [key for key in wanted if key not in found])
+    }
 
 
 def new_id(*origin: object) -> str:

@@ -9,11 +9,11 @@ from ..definition.plan import NodePlan, Plan
 from ..ledger.records import RunRow, Step
 from ..limits import EVIDENCE_MAX, INTERRUPTIONS_MAX
 from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Reason, Skipped, Stopped, Wait
-from .brood import Order, brood_of, drop_items, set_brood, shown_reason
+from .children.fanout import Order, drop_items, fanout_of, set_fanout, shown_reason
 from .draft import Draft
-from .families import families, wait_for_leftovers
 from .inputs import basis, inputs, last_output
-from .rebuild import fates, rebuild
+from .leftovers import process_trees, wait_for_leftovers
+from .versions.rebuild import fates, rebuild
 
 
 def begin(draft: Draft, worker: str) -> None:
@@ -33,26 +33,26 @@ def stop_cause(run: RunRow, node: NodePlan) -> str | None:
     return "new input" if run.next_input else None
 
 
-def at_a_stop(run: RunRow, node: NodePlan, problem: Problem) -> Outcome:
+def outcome_of_error(run: RunRow, node: NodePlan, problem: Problem) -> Outcome:
     """An error that no retry will mend waits for a person, unless the run or its parent can do without the work."""
     return Failed(problem) if node.optional or (run.expendable and node.on == "success") else Wait("recovery", problem)
 
 
 def conclude(draft: Draft, outcome: Outcome, found: Sequence[Artifact] = ()) -> None:
-    """Record how the attempt in flight, or the node's errand, ended, and give up the lease."""
+    """Record how the attempt in flight, or the node's effect, ended, and give up the lease."""
     run = draft.run
     node = draft.plan.node(run.node or "")
     if not isinstance(outcome, Interrupted):
         run.worked_ms += max(0, draft.now_ms - (run.attempt_started_ms or draft.now_ms))
-        # What became of an errand is a fact, which no command can drop.
-        if not run.errand and (cause := stop_cause(run, node)):
+        # What became of an effect is a fact, which no command can drop.
+        if not run.effect and (cause := stop_cause(run, node)):
             outcome = Stopped(cause)
     if run.unsettled and (isinstance(outcome, Failed) or (isinstance(outcome, Wait) and outcome.reason != "outcome")):
         outcome = Stopped(
             outcome.problem.message if outcome.problem else "a wait"
         )  # No error in a later attempt settles an earlier send.
     in_flight, was_ending = run.worker is not None, run.ending is not None
-    run.worker = run.attempt_started_ms = run.ration = None
+    run.worker = run.attempt_started_ms = run.limit_name = None
     if run.ending and not isinstance(outcome, Skipped):
         run.cleaned = True
     if not isinstance(outcome, Wait):
@@ -129,9 +129,9 @@ def proceed(draft: Draft) -> None:
     elif node := _next_node(draft):
         run.status = "queued"
         _enter(draft, node)
-        if run.barred or (run.brood and brood_of(run).is_busy):
+        if run.barred or (run.fanout and fanout_of(run).is_busy):
             draft.wait("limit" if run.barred else "children", None)
-    elif run.brood and brood_of(run).open:
+    elif run.fanout and fanout_of(run).open:
         draft.wait("children", None)
     else:
         _end(draft)
@@ -147,7 +147,7 @@ def wake(draft: Draft, reason: Reason) -> None:
 def drained(draft: Draft, marks: Collection[str]) -> None:
     """Note that the processes with these marks, which an abandoned attempt left, are dead."""
     run = draft.run
-    if run.processes and not run.worker and {family.mark for family in families(run)} <= set(marks):
+    if run.processes and not run.worker and {tree.mark for tree in process_trees(run)} <= set(marks):
         run.processes = None
         draft.stop_waiting()
         draft.emit_node("node.drained")
@@ -193,13 +193,13 @@ def leave_node(
                 until_ms=was.until_ms if was else None,
             )
         )
-    if run.brood and run.node and (brood := brood_of(run)).node == run.node:
+    if run.fanout and run.node and (fanout := fanout_of(run)).node == run.node:
         # A retry of a node that has not been got past takes its items up again.
         passed = status == "succeeded" or (status == "failed" and draft.plan.node(run.node).optional)
-        drop_items(run) if passed else set_brood(run, brood, live=False)
-    if run.errand and status != "succeeded":
-        draft.dropped_errands.append(run.errand)
-    run.node = run.node_started_ms = run.progress = run.errand = None
+        drop_items(run) if passed else set_fanout(run, fanout, live=False)
+    if run.effect and status != "succeeded":
+        draft.dropped_effects.append(run.effect)
+    run.node = run.node_started_ms = run.progress = run.effect = None
     run.attempts = run.retries = run.interruptions = run.worked_ms = 0
 
 
@@ -230,25 +230,25 @@ def _cancel(draft: Draft) -> None:
 def _upgrade(draft: Draft, digest: str) -> None:
     run = draft.run
     old, new = draft.plan, draft.plans(digest)
-    brood, keep = brood_of(run), bool(run.next_keeps)
-    goes_on = brood.node if brood.node and old.leads_alike(new, brood.node, keep or bool(run.ending)) else None
-    if goes_on and (brood.round > 1 or new.team) and not (keep or run.ending or old.agrees_through(new, goes_on)):
+    fanout, keep = fanout_of(run), bool(run.next_keeps)
+    goes_on = fanout.node if fanout.node and old.leads_alike(new, fanout.node, keep or bool(run.ending)) else None
+    if goes_on and (fanout.round > 1 or new.team) and not (keep or run.ending or old.agrees_through(new, goes_on)):
         goes_on = None  # This round's input is the old code's work, and so is what a team remembers.
-    if run.node and (run.node == goes_on or (run.errand and old.agrees_through(new, run.node))):
-        run.retries = run.interruptions = 0  # Its children go on. Or its errand stands, and an approval of it too.
+    if run.node and (run.node == goes_on or (run.effect and old.agrees_through(new, run.node))):
+        run.retries = run.interruptions = 0  # Its children go on. Or its effect stands, and an approval of it too.
     else:
         leave_node(draft, "pending")
-    if not run.errand or run.reason in ("retry", "recovery", "version"):
+    if not run.effect or run.reason in ("retry", "recovery", "version"):
         draft.stop_waiting()
-    # A node has one errand in a generation, so one that may now ask for something else needs a new generation.
+    # A node has one effect in a generation, so one that may now ask for something else needs a new generation.
     tried = [id for id, step in draft.steps.items() if step.status == "pending" and id in old.positions]
     afresh = any(old.node(id).kind != "code" and not old.agrees_through(new, id) for id in tried if id != goes_on)
     run.cleaned |= run.ending is not None  # Its outputs are then the old code's, so a retry must start over.
     was, before = run.digest, draft.steps
-    rebuild(draft, new, "upgrade", keep=keep, afresh=afresh, drops_children=brood.node != goes_on)
+    rebuild(draft, new, "upgrade", keep=keep, afresh=afresh, drops_children=fanout.node != goes_on)
     _carry_timers(draft, old, before)
     if child := goes_on and new.node(goes_on).child:
-        set_brood(run, brood, started=0, keeps=keep)
+        set_fanout(run, fanout, started=0, keeps=keep)
         draft.orders.append(Order("upgrade", child.digest, keep))
     run.next_digest, run.next_keeps = None, False
     draft.emit("run.upgraded", was=was, digest=digest, **fates(before, draft))

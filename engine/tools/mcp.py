@@ -15,7 +15,7 @@ from ..errors import Correctable, RemitError, bad_definition
 from ..http_address import checked_base
 from ..http_headers import GivenHeaders, Headers
 from ..limits import checked_seconds
-from ..runs.given import checked_by_schema
+from ..runs.caller_input import checked_by_schema
 from ..worker.context import Context
 from .stock import Authorize, unusable
 from .text import printable

@@ -117,18 +117,18 @@ class Session:
     @contextlib.asynccontextmanager
     async def _by_stdio(self, argv: list[str]) -> AsyncGenerator[Any]:
         """On record like any supervised process: the SDK ends neither a child's orphans nor a killed worker's child."""
-        keeper, family = self._ctx._activity, Supervised(argv).family  # pyright: ignore[reportPrivateUsage]
+        keeper, tree = self._ctx._activity, Supervised(argv).tree  # pyright: ignore[reportPrivateUsage]
 
         def end() -> None:
-            while family.end() != "dead":
+            while tree.end() != "dead":
                 time.sleep(1)
-            keeper.strike_off(family, None)
+            keeper.remove_process(tree, None)
 
-        await self._ctx.to_thread(keeper.enrol, family)
+        await self._ctx.to_thread(keeper.add_process, tree)
         try:
             with tempfile.TemporaryFile("a+b") as self._stderr:
                 # The SDK adds only PATH, HOME and the like.
-                server = StdioServerParameters(command=argv[0], args=argv[1:], env=self._env | {family.mark: "1"})
+                server = StdioServerParameters(command=argv[0], args=argv[1:], env=self._env | {tree.mark: "1"})
                 yield stdio_client(server, cast("TextIO", self._stderr))
         finally:
             await self._ctx.to_thread(end)

@@ -1,50 +1,20 @@
 """A stretch of the user's code that runs on behalf of a run: an attempt at a node, or a look at its effect."""
 
-import asyncio
 import contextlib
-import contextvars
-import threading
-import time
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..artifacts import Artifact
 from ..codec import Codec
-from ..ledger.ledger import Ledger
 from ..ledger.records import RunRow
 from ..observer import Facts
-from ..processes import Family
-from ..runs.definitions import Definitions
+from ..processes import ProcessTree
 from ..supervisor import ProcessResult
-from ..threads import Threads
 from .execution import Execution
-from .models import Models
+from .site import Site
 
 if TYPE_CHECKING:
-    from ..runs.mail import Post
-    from .attempt import Attempt
-
-
-@dataclass(frozen=True)
-class Site:
-    """What the activities of one host share."""
-
-    ledger: Ledger
-    definitions: Definitions
-    deps: object
-    loop: asyncio.AbstractEventLoop
-    threads: Threads
-    variables: contextvars.Context
-    models: Models
-    active: dict[int, "Attempt"] = field(default_factory=dict[int, "Attempt"])
-    """The attempts in flight, by their runs' numbers."""
-    stopping: threading.Event = field(default_factory=threading.Event)
-    """Set once the host starts nothing more."""
-
-    def now(self) -> float:
-        """Seconds that no setting of the system's clock moves, but a test's clock does."""
-        return time.monotonic() + self.ledger.clock.ahead_ms / 1000
+    from ..runs.agents.mail import Post
 
 
 class Activity:
@@ -72,10 +42,10 @@ class Activity:
         with observer.doing(self, name, facts) if observer else contextlib.nullcontext():
             yield facts
 
-    def enrol(self, family: Family) -> None:
+    def add_process(self, tree: ProcessTree) -> None:
         pass
 
-    def strike_off(self, family: Family, result: ProcessResult | None) -> None:
+    def remove_process(self, tree: ProcessTree, result: ProcessResult | None) -> None:
         pass
 
     def is_unwanted(self) -> bool:

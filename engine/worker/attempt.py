@@ -19,21 +19,22 @@ from ..ledger.records import RunRow
 from ..ledger.transaction import Transaction
 from ..limits import EVIDENCE_MAX
 from ..outcomes import Failed, Interrupted, Outcome, Output, Problem, Skipped, Stopped, Wait
-from ..processes import Family
+from ..processes import ProcessTree
 from ..readback import Unfit
 from ..redaction import storable, summary, trace
-from ..runs.brood import brood_of
+from ..runs.caller_input import JsonText, checked
+from ..runs.children.fanout import fanout_of
+from ..runs.deferred import Deferred
 from ..runs.draft import Draft
-from ..runs.errands import Deferred
-from ..runs.families import enrol, strike_off
-from ..runs.given import JsonText, checked
 from ..runs.inputs import inputs, last_output
-from ..runs.transitions import at_a_stop, stop_cause
+from ..runs.leftovers import add_process, remove_process
+from ..runs.transitions import outcome_of_error, stop_cause
 from ..supervisor import ProcessResult
-from .activity import Activity, Site
+from .activity import Activity
 from .context import Context
 from .evidence import failure_problem
 from .execution import wait
+from .site import Site
 
 T = TypeVar("T")
 
@@ -59,7 +60,7 @@ class Attempt(Activity):
         self.last_seen = run
         self.retries = run.retries
         self.steps = draft.steps
-        self.workflow = site.definitions.held[run.digest]
+        self.workflow = site.definitions.workflows[run.digest]
         self.node = self.workflow.planned(run.node or "")
         self.plan = draft.plan.node(self.node.id)
         self.refs = inputs(run, draft.plan, draft.steps, self.plan)
@@ -120,7 +121,7 @@ class Attempt(Activity):
             self._outcome, self._overdue = _CANCELLED, None
 
     def _with_mail(self, output: Output, tx: Transaction, draft: Draft) -> Outcome:
-        from ..runs import mail, team
+        from ..runs.agents import mail, team
 
         try:
             if head := team.head_to_act_in(tx, self.site.definitions, draft.run):
@@ -174,12 +175,12 @@ class Attempt(Activity):
             lambda tx, draft: (self.stopped(draft.run) or decide(tx, draft)) if self.holds(draft.run) else None
         )
 
-    def enrol(self, family: Family) -> None:
-        self.commit(lambda draft, _: enrol(draft, family)).result()
+    def add_process(self, tree: ProcessTree) -> None:
+        self.commit(lambda draft, _: add_process(draft, tree)).result()
 
-    def strike_off(self, family: Family, result: ProcessResult | None) -> None:
+    def remove_process(self, tree: ProcessTree, result: ProcessResult | None) -> None:
         with contextlib.suppress(LeaseLost):
-            self.commit(lambda draft, _: strike_off(draft, family, result)).result()
+            self.commit(lambda draft, _: remove_process(draft, tree, result)).result()
 
     async def call_node(self) -> Any:
         return await self._call(self.node.body)
@@ -219,7 +220,7 @@ class Attempt(Activity):
     def _has_begun(self) -> bool:
         """Whether the node has something under way, which its `when` can no longer skip."""
         run, step = self.run, self.steps.get(self.node.id)
-        return bool(run.errand or brood_of(run).node == run.node or (step and step.until_ms))
+        return bool(run.effect or fanout_of(run).node == run.node or (step and step.until_ms))
 
     async def _call(self, wired: Wired) -> Any:
         arguments: dict[str, Any] = {CONTEXT: Context[Any](self)} if wired.wants_context else {}
@@ -296,7 +297,7 @@ class Attempt(Activity):
         return self.stop_at(problem)
 
     def stop_at(self, problem: Problem) -> Outcome:
-        return at_a_stop(self.run, self.plan, problem)
+        return outcome_of_error(self.run, self.plan, problem)
 
     def _drained(self) -> None:
         super()._drained()

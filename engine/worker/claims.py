@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from ..definition.limit import Limit
-from ..definition.node import Node
 from ..ledger.records import RunRow
 from ..ledger.schema import runs
 from ..ledger.sql import Param, Statement, among
@@ -16,7 +15,7 @@ from ..ledger.transaction import Transaction
 from ..runs.definitions import Definitions
 from ..runs.draft import Draft
 from ..runs.leases import Lease
-from .rations import Ration, park, parked, runs_on
+from .node_limits import Quota, park, parked, runs_on
 from .upkeep import OPEN, QUEUED
 
 if TYPE_CHECKING:
@@ -60,19 +59,19 @@ class Claims:
         self._barred = {run.id for run in busy}
         self._barred.update(id for id, attempt in undrained.copy().items() if attempt.execution.may_be_running)
         self._suspect = any(run.interruptions >= SUSPECT_INTERRUPTIONS for run in busy)
-        self._rations: dict[Limit, Ration] = {}
+        self._quotas: dict[Limit, Quota] = {}
 
     def take_parked(self, places: set[Place]) -> None:
         """Before any queued run, so that none overtakes them. Places found to have no more leave `places`."""
         found: list[RunRow] = []
         for place in sorted(places, key=lambda place: place[::-1]):
-            room = max((ration.room for ration in self._rations_at(*place)), default=math.inf)
+            room = max((quota.room for quota in self._quotas_at(*place)), default=math.inf)
             if most := int(min(self.slots, room)):
                 found += (more := parked(self._tx, *place, most, self._lease.machine, self._only))
                 places -= set() if more else {place}
         self._take([run for run in found if run.id not in self._barred])
-        for ration in (ration for place in places for ration in self._rations_at(*place)):
-            self._plan_for(ration)
+        for quota in (quota for place in places for quota in self._quotas_at(*place)):
+            self._plan_for(quota)
 
     def take_queued(self, queued: set[str]) -> None:
         """By priority, and then by age. Digests found to have no more leave `queued`."""
@@ -95,40 +94,40 @@ class Claims:
             if self._suspect and run.interruptions >= SUSPECT_INTERRUPTIONS:
                 continue
             draft = self._held.draft(tx, run, steps.get(run.number, {}))
-            node = self._held.held[run.digest].planned(run.node or "")
-            ration = node.limit and self._ration(node.limit)
-            if ration and ration.room < 1:
-                if node.limit and run.ration != node.limit.name:
+            node = self._held.workflows[run.digest].planned(run.node or "")
+            quota = node.limit and self._quota(node.limit)
+            if quota and quota.room < 1:
+                if node.limit and run.limit_name != node.limit.name:
                     park(draft, node.limit)
                     self._held.save(tx, draft)
                     self.parked.add((run.digest, node.limit.name))
-                    self._plan_for(ration)
+                    self._plan_for(quota)
                 continue
             draft.stop_waiting()
-            if ration:
-                ration.hold(draft)
-                if not node.executor.rations_itself:
-                    ration.spend()
+            if quota:
+                quota.hold(draft)
+                if not node.executor.counts_limit_itself:
+                    quota.spend()
             self._suspect |= run.interruptions >= SUSPECT_INTERRUPTIONS
             self.slots -= 1
             self._barred.add(run.id)
             self._begin(draft)
             self._held.save(tx, draft)
 
-    def _rations_at(self, digest: str, name: str) -> Iterator[Ration]:
+    def _quotas_at(self, digest: str, name: str) -> Iterator[Quota]:
         """There are none if the limit, which no digest covers, has been renamed or removed since."""
-        limits = {node.limit: None for node in self._held.held[digest].nodes.values()}
-        return (self._ration(limit) for limit in limits if limit and limit.name == name)
+        limits = {node.limit: None for node in self._held.workflows[digest].nodes.values()}
+        return (self._quota(limit) for limit in limits if limit and limit.name == name)
 
-    def _ration(self, limit: Limit) -> Ration:
-        if limit not in self._rations:
-            self._rations = {other: each for other, each in self._rations.items() if other.name != limit.name}
-            self._rations[limit] = Ration(self._tx, limit)
-        return self._rations[limit]
+    def _quota(self, limit: Limit) -> Quota:
+        if limit not in self._quotas:
+            self._quotas = {other: each for other, each in self._quotas.items() if other.name != limit.name}
+            self._quotas[limit] = Quota(self._tx, limit)
+        return self._quotas[limit]
 
-    def _plan_for(self, ration: Ration) -> None:
-        if ration.due_ms > self._tx.now_ms:
-            self.due_ms = min(self.due_ms, ration.due_ms)
+    def _plan_for(self, quota: Quota) -> None:
+        if quota.due_ms > self._tx.now_ms:
+            self.due_ms = min(self.due_ms, quota.due_ms)
 
 
 def _first(

@@ -17,16 +17,17 @@ from ..limits import EVIDENCE_MAX
 from ..log import logger
 from ..outcomes import Problem
 from ..readback import Unfit
-from ..runs.catalog import find_artifact
+from ..runs.reading.lookup import find_artifact
 from ..supervisor import ProcessResult, Supervised
-from .activity import Activity, Site
+from .activity import Activity
 from .evidence import evidence_of
+from .site import Site
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
     from ...owner import LedgerView
-    from ..runs.team_view import Team
+    from ..runs.reading.team_view import Team
 
 Deps = TypeVar("Deps", default=Any)
 P = ParamSpec("P")
@@ -76,7 +77,7 @@ class Context(Generic[Deps]):
     @property
     def ledger(self) -> "LedgerView":
         """Reads runs, tasks and effects as they now stand. To change one, use the `Commands` adapter."""
-        return self._activity.site.definitions.follower.view(self._read)
+        return self._activity.site.definitions.task_hooks.view(self._read)
 
     @property
     def model(self) -> str | None:
@@ -86,7 +87,7 @@ class Context(Generic[Deps]):
     @property
     def team(self) -> "Team":
         """Reads the members, letters and conversations of the run's team."""
-        from ..runs.team_view import Team
+        from ..runs.reading.team_view import Team
 
         return Team(self._read, self._activity.site.definitions, self._activity.run.number)
 
@@ -97,8 +98,8 @@ class Context(Generic[Deps]):
 
         `sender` is the member whose words these are. By default, the letter is from the node.
         """
-        from ..runs.mail import Post
-        from ..runs.team import checked_member
+        from ..runs.agents.mail import Post
+        from ..runs.agents.team import checked_member
 
         if (outbox := self._activity.outbox) is None:
             hint = "Post from a `@wf.node`. To let an agent write, give its `Brief` a `writes_to`."
@@ -140,7 +141,7 @@ class Context(Generic[Deps]):
         Raises `ProcessTimeout`. In a `def` function, call it through `asyncio.run`.
         """
         activity, process = self._activity, Supervised(argv, cwd, timeout, env)
-        name = f"process `{process.family.program}`"
+        name = f"process `{process.tree.program}`"
         try:
             result = await activity.execution.in_thread(lambda: process.run(activity), name)
         finally:

@@ -15,16 +15,16 @@ from ..ledger.transaction import Transaction
 from ..log import logger
 from ..outcomes import Failed, Interrupted, Outcome, Output, Stopped, Wait
 from ..processes import KILL_SECONDS, TERMINATE_SECONDS, ProcessId, machine_name
+from ..runs.deferred import Deferred
 from ..runs.draft import Draft
-from ..runs.errands import Deferred
-from ..runs.families import families
 from ..runs.leases import Lease, Mode, give_up, mode_of
+from ..runs.leftovers import process_trees
 from ..runs.transitions import begin, conclude, drained
-from .activity import Site
 from .attempt import Attempt
 from .claims import Claims, Place, undrained
+from .site import Site
+from .steering import DRAIN_NOTICE_SECONDS, steer, watch
 from .upkeep import Survey, Upkeep, is_going_on
-from .watch import DRAIN_NOTICE_SECONDS, steer, watch
 
 LOOK_SECONDS = 0.5
 HAND_OVER_SECONDS = 3.0
@@ -38,7 +38,7 @@ _MODES = {
 
 
 if TYPE_CHECKING:
-    from .timetable import Timetable
+    from .scheduling import Timetable
 
 
 @dataclass
@@ -120,7 +120,7 @@ class Controller:
             self._noticed, self._look_at = False, 0
         if self._site.loop.is_closed():
             self._site.stopping.set()
-        offer_changed = lease.digests is not self._held.held or lease.only_runs is not self.only_runs
+        offer_changed = lease.digests is not self._held.workflows or lease.only_runs is not self.only_runs
         if joining := tx.wall_ms > lease.until_ms - self._lease_seconds * 500:
             tx.exclude_others()  # A drain may not know of this worker yet, or any longer, and so would not wait for it.
         mode = mode_of(tx, self.id) if joining or offer_changed or now >= self._look_at else lease.mode
@@ -139,16 +139,16 @@ class Controller:
             )
             round.queued, round.parked = set(round.survey.queued), set(round.survey.parked)
             if not self._stopping:
-                self._held.follower.look(tx)
+                self._held.task_hooks.look(tx)
                 if self.timetable:
                     self.timetable.look(tx)
         tx.catch_up()  # So that the runs which tasks and parents start are claimed in this commit.
         for run in tx.saved.values():
             if run.status == "queued" and lease.covers(run):
                 round.queued.add(run.digest)
-            elif run.ration and not run.worker and lease.covers(run):
-                round.parked.add((run.digest, run.ration))
-        unpark = bool(round.parked) and bool(round.survey or round.crowded or tx.rations_changed)
+            elif run.limit_name and not run.worker and lease.covers(run):
+                round.parked.add((run.digest, run.limit_name))
+        unpark = bool(round.parked) and bool(round.survey or round.crowded or tx.limits_changed)
         if (round.queued or unpark) and not self._stopping:
             self._claim(tx, lease, unpark)
         self._load_inputs(tx)
@@ -175,7 +175,7 @@ class Controller:
             return True
         held = self._held
         return not await self._ledger.read(
-            lambda at: held.follower.is_going_on(at) or is_going_on(at, held, self._lease)
+            lambda at: held.task_hooks.is_going_on(at) or is_going_on(at, held, self._lease)
         )
 
     def drain(self, grace_seconds: float) -> None:
@@ -215,7 +215,7 @@ class Controller:
                 return
 
     def _renew(self, tx: Transaction, mode: Mode) -> Lease:
-        held = self._held.held
+        held = self._held.workflows
         self._held.register(tx)
         until_ms = tx.wall_ms + round(self._lease_seconds * 1000)
         lease = replace(self._lease, digests=held, only_runs=self.only_runs, until_ms=until_ms, mode=mode)
@@ -247,14 +247,16 @@ class Controller:
         if not isinstance(outcome, Output):
             tx.after.append(lambda: _report(attempt.run, outcome))
         # A run keeps its slot from one node to the next.
-        going_on = not isinstance(outcome, Interrupted) and not self._stopping and draft.run.digest in self._held.held
+        going_on = (
+            not isinstance(outcome, Interrupted) and not self._stopping and draft.run.digest in self._held.workflows
+        )
         if draft.run.status == "queued" and going_on and not self._is_limited(draft.run):
             self._begin(draft, attempt.bodies | dict(draft.artifacts))
         self._held.save(tx, draft)
         return outcome
 
     def _is_limited(self, run: RunRow) -> bool:
-        return self._held.held[run.digest].planned(run.node or "").limit is not None
+        return self._held.workflows[run.digest].planned(run.node or "").limit is not None
 
     def _begin(self, draft: Draft, bodies: dict[str, bytes]) -> None:
         begin(draft, self.id)
@@ -342,7 +344,7 @@ class Controller:
 
         def end() -> None:
             try:
-                if dead := [family.mark for family in families(run) if family.end() == "dead"]:
+                if dead := [tree.mark for tree in process_trees(run) if tree.end() == "dead"]:
                     self._ledger.writer.submit(lambda tx: note(tx, dead), [run.number]).result()
             finally:
                 self._ending_leftovers.discard(run.number)

@@ -16,7 +16,7 @@ from ..runs.definitions import Definitions
 from ..runs.leases import Lease, Workers
 from ..runs.pinning import is_elsewhere, machine_gone
 from ..runs.transitions import proceed
-from .rations import PARKED, parked_limits, runs_on
+from .node_limits import PARKED, parked_limits, runs_on
 
 ROUND_MAX = 500
 _STRANDED = "version", "machine"
@@ -111,7 +111,7 @@ class Upkeep:
             draft = self._held.draft(tx, run, steps[run.number])
             if self._is_orphan(run):
                 self._workers.take_back(draft)
-            elif self._is_ready(run) and not (run.errand and self._held.errands.tend(tx, draft)):
+            elif self._is_ready(run) and not (run.effect and self._held.effect_hooks.tend(tx, draft)):
                 draft.stop_waiting()
                 proceed(draft)
             if self._is_stranded(draft.run):
@@ -148,10 +148,10 @@ class Upkeep:
         return is_elsewhere(self._held.draft(self._tx, run, {}), self._lease.machine)
 
     def _is_stranded(self, run: RunRow) -> bool:
-        is_ready = run.status == "queued" or (run.ration is not None and run.worker is None)
+        is_ready = run.status == "queued" or (run.limit_name is not None and run.worker is None)
         if run.reason == "version" and run.machine:  # Once its code is held somewhere, only its machine is missing.
             is_ready = self._workers.serve(replace(run, machine=None))
-        is_foreign = run.digest not in self._held.held or run.machine not in (None, self._lease.machine)
+        is_foreign = run.digest not in self._held.workflows or run.machine not in (None, self._lease.machine)
         return is_ready and is_foreign and not self._workers.serve(run)
 
     def _unavailable(self, run: RunRow) -> Problem:
@@ -175,7 +175,7 @@ OPEN = runs.c.ended_ms.is_(None)
 QUEUED = OPEN & (runs.c.status == "queued")
 _WAITING = runs.c.status == "waiting"
 _ROOT = sa.func.coalesce(runs.c.root, runs.c.number)
-_UNTAKEN = (runs.c.status + "" == "queued") | ((runs.c.ration + "" > "") & (runs.c.status + "" == "waiting"))
+_UNTAKEN = (runs.c.status + "" == "queued") | ((runs.c.limit_name + "" > "") & (runs.c.status + "" == "waiting"))
 _TIMED = _WAITING & runs.c.due_ms.is_not(None)
 
 
@@ -287,8 +287,8 @@ def _overview_of(roots: Param, now_ms: Param) -> sa.ClauseElement:
         return sa.func.count(sa.case((condition, 1)))
 
     due_ms = sa.func.min(sa.case((_WAITING & (runs.c.due_ms > now_ms), runs.c.due_ms)))
-    chosen = sa.select(runs.c.digest, runs.c.ration, count(runs.c.status == "queued"), due_ms, count(PARKED))
-    return chosen.where(_trees(roots)).group_by(runs.c.digest, runs.c.ration)
+    chosen = sa.select(runs.c.digest, runs.c.limit_name, count(runs.c.status == "queued"), due_ms, count(PARKED))
+    return chosen.where(_trees(roots)).group_by(runs.c.digest, runs.c.limit_name)
 
 
 @Statement

@@ -12,7 +12,7 @@ from ...engine.errors import bad_input
 from ...engine.ledger import schema
 from ...engine.ledger.database import Database
 from ...engine.ledger.location import Location
-from ...engine.runs.viewer import moment
+from ...engine.runs.reading.viewer import moment
 from .access import Place, connected, format_of, opened, reading, writing
 from .fencing import BY_BACKUP, CAUTION, fence_as_restored
 from .files import drafted

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from ...engine.ledger.schema import runs
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among
-from ...engine.runs.kin import descendants
+from ...engine.runs.children.relatives import descendants
 from ...owner.board.tables import tasks
 from ...owner.tasks.table import owned
 

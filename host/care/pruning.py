@@ -16,7 +16,7 @@ from ...engine.ledger.schema import condemned
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, insert
 from ...engine.limits import checked_id
-from ...engine.runs.viewer import moment
+from ...engine.runs.reading.viewer import moment
 from .access import Place, opened, reading, write
 from .families import Members, closed_tasks, lock, members_of, old_roots, roots_of, settled
 from .removal import remove

@@ -12,8 +12,8 @@ from ...engine.artifacts import as_text
 from ...engine.ledger.schema import artifacts, events, members, runs, spent_keys
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among, insert
-from ...engine.runs.keys import TASKS
-from ...engine.runs.team import scope_of
+from ...engine.runs.agents.team import scope_of
+from ...engine.runs.pruned_keys import TASKS
 from ...owner.board.tables import ATTACHED, TALLY, facts, facts_count, scopes, tasks, tasks_count
 from ...owner.board.task_rows import in_scope, read_tally
 from ...owner.tasks.table import owned

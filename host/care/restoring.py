@@ -18,7 +18,7 @@ from ...engine.ledger.location import Location
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement
 from ...engine.runs.audit import actor
-from ...engine.runs.viewer import moment
+from ...engine.runs.reading.viewer import moment
 from ..tokens import tokens
 from .access import Place, connected, creating, format_of, is_damage, opened, reading, require_no_workers, writing
 from .backups import count_runs, file_location

@@ -14,8 +14,8 @@ from ...engine.ledger.sql import Param, Statement
 from ...engine.outcomes import Problem
 from ...engine.runs.definitions import Definitions
 from ...engine.runs.leases import Workers, mode_of
+from ...engine.runs.reading.viewer import Viewer, moment
 from ...engine.runs.schedules import list_schedules
-from ...engine.runs.viewer import Viewer, moment
 from ...owner.tasks.table import OwnedRow, owned
 from ...owner.tasks.viewer import TaskViewer
 from .fencing import BY_LEAVING
@@ -116,8 +116,8 @@ def _open_runs(after: Param) -> sa.ClauseElement:
 @Statement
 def _open_tasks() -> sa.ClauseElement:
     """Not those that wait for a run, which is told of itself."""
-    at_a_stop = owned.c.reason.is_not(None) | owned.c.contract_call.is_not(None)
-    return sa.select(owned).where(~owned.c.closed, owned.c.behind.is_(None), at_a_stop).order_by(owned.c.number)
+    outcome_of_error = owned.c.reason.is_not(None) | owned.c.contract_call.is_not(None)
+    return sa.select(owned).where(~owned.c.closed, owned.c.behind.is_(None), outcome_of_error).order_by(owned.c.number)
 
 
 @Statement

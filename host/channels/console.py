@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from ...engine import RemitError, Run, RunState
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ...workflows.intake.channel import Channel, Grant
 from ...workflows.intake.messages import MESSAGE, Button, Notice, lanes_of
 from ...workflows.intake.thread import output_of

@@ -16,7 +16,7 @@ from ...engine.ledger.transaction import Transaction
 from ...engine.readback import problems_text
 from ...engine.runs import commands
 from ...engine.runs.definitions import Definitions
-from ...engine.runs.keys import Pruned
+from ...engine.runs.pruned_keys import Pruned
 from ...engine.runs.starting import Start, by_keys
 from ...workflows.intake.answering import answer_workflow
 from ...workflows.intake.channel import Channel, definition_of

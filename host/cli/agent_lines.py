@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ...engine import Message, RunState
-from ...engine.runs.state import Usage
+from ...engine.runs.reading.state import Usage
 from .lines import PARENT_KINDS, columns, counted, local
 from .terminal import as_json, one_line
 

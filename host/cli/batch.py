@@ -7,7 +7,7 @@ from ...engine.errors import bad_input
 from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.limits import PAGE_MAX, checked_label
-from ...engine.runs.given import JsonText
+from ...engine.runs.caller_input import JsonText
 from ...engine.runs.starting import Start, by_keys
 from ..host import Host
 from .rounds import Round

@@ -31,7 +31,9 @@ def workflows(target: Target | None = None, /, *, common: Common = COMMON) -> No
     """List a target's workflows with their nodes and digests, or the built-in ones with what each is for."""
     if target is None:
         return _catalog()
-    entries = [describe(workflow).model_dump() for workflow in load(target, common.ledger).definitions.held.values()]
+    entries = [
+        describe(workflow).model_dump() for workflow in load(target, common.ledger).definitions.workflows.values()
+    ]
     lines: list[str] = []
     for entry in entries:
         lines.append(f"{entry['id']}  version {entry['version']}  digest {entry['digest'][:12]}")

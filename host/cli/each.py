@@ -9,8 +9,8 @@ from shlex import quote
 
 from ...engine import RunState
 from ...engine.ledger.snapshot import Snapshot
-from ...engine.runs.keys import Pruned
-from ...engine.runs.viewer import Viewer
+from ...engine.runs.pruned_keys import Pruned
+from ...engine.runs.reading.viewer import Viewer
 from ..host import Host
 from .batch import Batch
 from .driving import PROGRESS_SECONDS, REFRESH_SECONDS, Foreground

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from ...delivery import Effect, Effects, Fence, NotApplied
-from ...delivery.effects import given_up
+from ...delivery.commands import given_up
 from ...engine.errors import bad_input
 from ..host import Host
 from .effect_lines import effect_detail, effect_listing

@@ -28,10 +28,10 @@ def load(target: str, ledger: str | None) -> Host:
         module = _import(place)
         host, workflows = _choose(module, place, name)
         # The name is kept where the module alone would not give this host and these workflows.
-        listed = host.definitions.held.values()
+        listed = host.definitions.workflows.values()
         needs_name = _host_of(getattr(module, name, None)) or (listed and any(each not in listed for each in workflows))
         label = f"{target_of(vars(module)) or place}{f':{name}' if needs_name else ''}"
-    host.definitions.held, host.definitions.target = {}, label
+    host.definitions.workflows, host.definitions.target = {}, label
     host.settings.schedules = [each for each in host.settings.schedules if each.workflow in workflows]
     for workflow in (*workflows, *host.settings.own_workflows):
         host.definitions.hold(workflow)
@@ -80,7 +80,7 @@ def _choose(module: ModuleType, place: str, name: str) -> tuple[Host, list[Workf
         names = [key for key, value in vars(module).items() if _host_of(value)]
         raise RemitError("E_TARGET", f"{place} has several hosts: {', '.join(names)}.", f"Name one: {place}:{names[0]}")
     host = hosts[0] if hosts else Host()
-    held = list(host.definitions.held.values())
+    held = list(host.definitions.workflows.values())
     defined: list[Workflow] = [value for value in values if isinstance(value, Workflow)]  # pyright: ignore
     workflows = held or defined
     if name and not _host_of(named):

@@ -13,7 +13,7 @@ from ...engine import Page, Run
 from ...engine.errors import bad_input
 from ...engine.limits import PAGE_MAX, VALUE_BYTES_MAX, checked_int
 from ...engine.runs.audit import Audit
-from ...engine.runs.given import JsonText
+from ...engine.runs.caller_input import JsonText
 from ..host import Host
 from ..json_text import parse_json
 from .terminal import Terminal

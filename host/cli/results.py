@@ -10,7 +10,7 @@ from typing import Any
 
 from ...engine import RemitError, RunState
 from ...engine.errors import bad_input
-from ...engine.runs.keys import Pruned
+from ...engine.runs.pruned_keys import Pruned
 from .terminal import Terminal, as_json, inert
 
 Entry = dict[str, Any]

@@ -12,7 +12,7 @@ from ...engine import RemitError
 from ...engine.codec import codec_of
 from ...engine.errors import bad_input
 from ...engine.runs.audit import actor
-from ...engine.runs.given import checked
+from ...engine.runs.caller_input import checked
 from ...owner import (
     Advance,
     AskRequester,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from ...engine import RemitError, Run, RunState, Upgrade, Workflow
 from ...engine.errors import bad_input
-from ...engine.runs.cutover import stranded_ids
+from ...engine.runs.versions.check import stranded_ids
 from ...owner import TaskState
 from .driving import Foreground
 from .loading import load

@@ -10,7 +10,7 @@ from ...engine import Run
 from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import Snapshot, runs_by_number
 from ...engine.runs import lanes
-from ...engine.runs.brood import shown_reason
+from ...engine.runs.children.fanout import shown_reason
 from ...engine.runs.leases import Workers
 from ...engine.runs.run import is_at_rest
 from ..host import Host

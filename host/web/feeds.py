@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from ...engine import Event
 from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import Snapshot, runs_by_number
-from ...engine.runs.history import Stretch, run_events
+from ...engine.runs.reading.events import Stretch, run_events
 from ...owner import TaskEvent
 from ...owner.tasks.table import OwnedRow, owned_rows
 from ...owner.tasks.viewer import task_events

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from ...engine import RemitError
 from ...engine.errors import bad_input
 from ...engine.readback import problems_text
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ..cli.terminal import as_json, refusal
 
 _CODES = {

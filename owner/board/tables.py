@@ -158,7 +158,7 @@ receipts = Table(
     Column("exit_code", Integer),
     Column("stdout", Text),
     Column("stderr", Text),
-    Column("process", Text),  # Until every member of the command's family is known to be dead.
+    Column("process", Text),  # Until every member of the command's tree is known to be dead.
     required("verification"),
     required("files"),
     _known("outcome", get_args(Outcome)),

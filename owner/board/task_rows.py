@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement
-from ...engine.runs.viewer import moment
+from ...engine.runs.reading.viewer import moment
 from .refusals import refusal
 from .tables import TALLY, UNCLOSED, Status, scopes, tasks
 from .views import Check

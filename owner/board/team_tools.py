@@ -11,7 +11,7 @@ from ...engine.agent.writing_tools import ToolCaller, WritingTool
 from ...engine.errors import RemitError
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.transaction import Transaction
-from ...engine.runs import team
+from ...engine.runs.agents import team
 from ...engine.worker.context import Context
 from . import tools
 from .board import Board

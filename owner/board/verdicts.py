@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...engine import RemitError
 from ...engine.ledger.transaction import Transaction
-from ...engine.runs.viewer import moment
+from ...engine.runs.reading.viewer import moment
 from .caller import Caller
 from .draft import Draft
 from .reading.records import evidence_of, misfiled, unresolved_blockers

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from .tables import Confidence, Kind, Outcome, Status
 
 PageView = Literal["tasks", "summary", "facts", "handoffs", "late_blockers"]

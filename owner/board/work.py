@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from ...engine.ledger.sql import Param, Statement
 from ...engine.ledger.transaction import Transaction
-from ...engine.runs.viewer import moment
+from ...engine.runs.reading.viewer import moment
 from .arguments import NewFact
 from .caller import Caller, DispatcherCaller
 from .draft import Draft

@@ -10,8 +10,8 @@ from ...engine.ledger.database import StorageFault
 from ...engine.ledger.transaction import Transaction
 from ...engine.runs import commands as run_commands
 from ...engine.runs.audit import Audit, actor, once
-from ...engine.runs.catalog import find_run
-from ...engine.runs.given import JsonText
+from ...engine.runs.caller_input import JsonText
+from ...engine.runs.reading.lookup import find_run
 from ...engine.runs.starting import Start
 from ...engine.worker.context import site_of
 from ..tasks.dispatcher import Dispatcher
@@ -62,7 +62,7 @@ class _Giver:
     def __init__(self, ctx: Context) -> None:
         site = site_of(ctx)
         self.ledger, self._held = site.ledger, site.definitions
-        self._dispatcher = cast("Dispatcher", self._held.follower)
+        self._dispatcher = cast("Dispatcher", self._held.task_hooks)
 
     async def give(self, command: Command, key: str) -> Given:
         if isinstance(command, StartRun):
@@ -91,7 +91,7 @@ class _Giver:
 
     async def _decide(self, command: DecideEffect, audit: Audit) -> Given:
         async def keeper() -> Keeper:
-            return cast("Keeper", self._held.errands)
+            return cast("Keeper", self._held.effect_hooks)
 
         effects = Effects(keeper)
         decide = effects.approve if command.kind == "approve" else partial(effects.deny, reason=command.reason)

@@ -11,9 +11,9 @@ from ...engine import RunState
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement
 from ...engine.limits import PAGE_MAX, checked_int
-from ...engine.runs.catalog import find_run, list_runs
 from ...engine.runs.definitions import Definitions
-from ...engine.runs.viewer import Viewer
+from ...engine.runs.reading.lookup import find_run, list_runs
+from ...engine.runs.reading.viewer import Viewer
 from ..board.arguments import checked_name
 from ..board.tables import tasks
 from ..tasks.lookup import find_owned

@@ -110,7 +110,9 @@ class Dispatcher:
             return [row for row in owned_rows(snapshot, list(self.only_tasks)) if row.contract_call]
         if not (workflows := [id for id, workflow in held.newest_held().items() if workflow.contract is not None]):
             return []
-        return [OwnedRow(*row) for row in snapshot.rows(_needing_calls, workflows, list(held.held), list(self.calls))]
+        return [
+            OwnedRow(*row) for row in snapshot.rows(_needing_calls, workflows, list(held.workflows), list(self.calls))
+        ]
 
     def _mark(self, task: TaskDraft, *, stranded: bool) -> None:
         if task.row.contract_call:
@@ -122,7 +124,7 @@ class Dispatcher:
     def _workflow_for(self, row: OwnedRow) -> Workflow | None:
         """A stage binds to the newest version at hand, and is judged by the one that it is bound to."""
         held = self.site.definitions
-        return held.held.get(row.digest) if row.digest else held.newest_held().get(row.workflow or "")
+        return held.workflows.get(row.digest) if row.digest else held.newest_held().get(row.workflow or "")
 
     def _prepare_call(self, tx: Transaction, row: OwnedRow) -> None:
         from .contracts.calls import ContractCall

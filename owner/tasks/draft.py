@@ -14,7 +14,7 @@ from ...engine.ledger.sql import insert
 from ...engine.ledger.transaction import Transaction
 from ...engine.outcomes import Problem
 from ...engine.redaction import storable
-from ...engine.runs import commands, keys
+from ...engine.runs import commands, pruned_keys
 from ...engine.runs.definitions import Definitions
 from ...engine.runs.draft import Draft
 from ..board.caller import DispatcherCaller
@@ -37,7 +37,7 @@ class TaskDraft:
     def of(cls, tx: Transaction, held: Definitions, id: int) -> Self:
         tx.exclude_others()
         if (row := owned_row(tx, id)).closed:
-            keys.require_uncondemned(tx, -id)
+            pruned_keys.require_uncondemned(tx, -id)
         return cls(tx, held, row, row.read_record())
 
     @property

@@ -8,9 +8,9 @@ from ...engine.ledger.schema import definitions
 from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among
 from ...engine.limits import PAGE_MAX, checked_int, checked_label
-from ...engine.runs import keys
-from ...engine.runs.catalog import cursor_number
+from ...engine.runs import pruned_keys
 from ...engine.runs.definitions import Definitions
+from ...engine.runs.reading.lookup import cursor_number
 from ..board.arguments import ID_MAX, checked_task
 from .state import TaskState
 from .table import OwnedRow, owned, owned_rows
@@ -32,7 +32,7 @@ def by_key(snapshot: Snapshot, key: str) -> OwnedRow | None:
     """The key of a task that has been pruned is refused."""
     for row in snapshot.rows(_by_key, key):
         return OwnedRow(*row)
-    for task in keys.spent(snapshot, keys.TASKS, [key]):
+    for task in pruned_keys.spent(snapshot, pruned_keys.TASKS, [key]):
         raise pruned(task.account)
     return None
 

@@ -1,8 +1,8 @@
 """Note when a task comes to rest, and have someone told of it in the same commit."""
 
 from ...engine.artifacts import Artifact, canonical
+from ...engine.runs.children.relatives import holding_up
 from ...engine.runs.definitions import newest_definition
-from ...engine.runs.kin import holding_up
 from ...engine.runs.starting import begin_run, new_run
 from .draft import TaskDraft
 from .viewer import TaskViewer
@@ -13,7 +13,7 @@ def has_come_to_rest(task: TaskDraft) -> bool:
     row, record, stage = task.row, task.record, task.record.current
     waiter = holding_up(task.tx, task.tx.run(row.behind)) if row.behind and row.reason else None
     halt, bound_at = record.halt and record.halt.problem.text(), stage and stage.bound_at
-    why = row.closed, row.reason, waiter and (waiter.number, waiter.errand), halt, bound_at
+    why = row.closed, row.reason, waiter and (waiter.number, waiter.effect), halt, bound_at
     was, record.rests_for = record.rests_for, Artifact.of(canonical(why)).ref[:16] if row.at_rest else ""
     record.rests += (is_news := record.rests_for not in ("", was))
     return is_news

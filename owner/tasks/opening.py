@@ -10,9 +10,9 @@ from ...engine.codec import Codec, codec_of
 from ...engine.errors import bad_input
 from ...engine.ledger.transaction import Transaction
 from ...engine.limits import checked_id, checked_label
-from ...engine.runs import keys
+from ...engine.runs import pruned_keys
+from ...engine.runs.caller_input import as_given, checked
 from ...engine.runs.definitions import Definitions, newest_definition
-from ...engine.runs.given import as_given, checked
 from ...engine.runs.starting import new_id
 from ..board import work
 from ..board.arguments import checked_name
@@ -143,7 +143,9 @@ class Opening:
 
     def _begin(self, task: TaskDraft) -> None:
         task.record.opened_ms = task.tx.now_ms
-        task.record.seed = new_id(keys.ledger_identity(task.tx), keys.TASKS, self.key) if self.key else new_id()
+        task.record.seed = (
+            new_id(pruned_keys.ledger_identity(task.tx), pruned_keys.TASKS, self.key) if self.key else new_id()
+        )
         work.claim(task.tx, task.caller, task.id, task.caller.id)
         plans.extend(task, self.stages)
         task.emit("task.opened", by=self.by, requirement=task.tx.store(self.requirement))

@@ -6,7 +6,7 @@ from functools import partial
 from ...engine.ledger.records import RunRow
 from ...engine.ledger.snapshot import runs_by_number
 from ...engine.outcomes import Problem
-from ...engine.runs.brood import shown_reason
+from ...engine.runs.children.fanout import shown_reason
 from ...engine.runs.starting import new_id, start_for_task
 from ..board.arguments import NewFact
 from . import notify, on_board

@@ -8,7 +8,7 @@ from pydantic import PrivateAttr
 
 from ...engine import RemitError, RunError, Workflow
 from ...engine.artifacts import canonical
-from ...engine.runs.state import View
+from ...engine.runs.reading.state import View
 from ..board.tables import Status
 from ..board.views import Fact
 from .owners.decisions import Decision, Stage

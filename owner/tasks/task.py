@@ -14,9 +14,9 @@ from ...engine.ledger.transaction import Transaction
 from ...engine.ledger.watchers import Watch
 from ...engine.log import logger
 from ...engine.runs.audit import Audit, actor, once
+from ...engine.runs.caller_input import checked, checked_by_schema
 from ...engine.runs.definitions import newest_definition
-from ...engine.runs.given import checked, checked_by_schema
-from ...engine.runs.upgrade import check_fit, to_be_reused
+from ...engine.runs.versions.upgrade import check_fit, to_be_reused
 from ..board.arguments import checked_text
 from . import commands
 from .dispatcher import Dispatcher
@@ -72,7 +72,7 @@ class Task:
             raise (TaskCancelled if state.status == "cancelled" else TaskBlocked)(state)
         last = row.read_record().stages[-1]
         body = await self._ledger.read(lambda at: at.artifact(last.result).body if last.result else b"null")
-        workflow = self._held.held.get(last.digest or "")
+        workflow = self._held.workflows.get(last.digest or "")
         return workflow.read_result(body) if workflow else parse(body)
 
     async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[TaskEvent]:

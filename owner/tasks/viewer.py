@@ -12,10 +12,10 @@ from ...engine.ledger.snapshot import Snapshot, runs_by_number
 from ...engine.ledger.sql import Param, Statement
 from ...engine.limits import PAGE_MAX
 from ...engine.outcomes import Problem
+from ...engine.runs.children.relatives import holding_up
 from ...engine.runs.definitions import Definitions
-from ...engine.runs.history import Stretch
-from ...engine.runs.kin import holding_up
-from ...engine.runs.viewer import Viewer, moment
+from ...engine.runs.reading.events import Stretch
+from ...engine.runs.reading.viewer import Viewer, moment
 from . import on_board
 from .owners.rules import suggest
 from .record import Proof, StageRecord, TaskRecord

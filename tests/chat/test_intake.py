@@ -350,7 +350,9 @@ def test_grants_and_secrets_are_no_part_of_a_digest():
 
     def digests(secret, sender):
         return set(
-            Host(channels=[Slack(token=secret, signing_secret=secret, access=[Grant(sender, "g")])]).definitions.held
+            Host(
+                channels=[Slack(token=secret, signing_secret=secret, access=[Grant(sender, "g")])]
+            ).definitions.workflows
         )
 
     assert digests("one", "ann") == digests("two", "bob")

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ....delivery import Effect, Fence, NotApplied
-from ....delivery.effect import State
-from ....delivery.effects import given_up
+from ....delivery.commands import given_up
+from ....delivery.views import State
 from ....engine.errors import bad_input
-from ....engine.runs.given import JsonText
+from ....engine.runs.caller_input import JsonText
 from ..routes import needs, router
 from ..site import Call
 from .shapes import NOTHING, SEEN, WHY, Body, Cursor, Id, Limit, Listing, Nothing, Seen, Why, listed

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 
 from ....engine import Check, Maintenance, RemitError, ScheduleState, WorkerState
 from ....engine.ledger.snapshot import Snapshot
-from ....engine.runs.state import View
+from ....engine.runs.reading.state import View
 from ...described import WorkflowInfo, describe
 from ...gauges import GAUGES, QUEUE, UNKNOWN, WAITING
 from ...inbox import Inbox, read_inbox

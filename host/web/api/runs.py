@@ -12,9 +12,9 @@ from ....engine import Event, Letter, Member, Message, RemitError, RunState, Upg
 from ....engine.errors import bad_input
 from ....engine.ledger.records import Status
 from ....engine.outcomes import Reason
-from ....engine.runs.catalog import find_artifact
-from ....engine.runs.cutover import stranded_ids
-from ....engine.runs.given import JsonText
+from ....engine.runs.caller_input import JsonText
+from ....engine.runs.reading.lookup import find_artifact
+from ....engine.runs.versions.check import stranded_ids
 from ...bulk import Command, Refused, Verb, command_matching
 from ..feeds import GATHER_SECONDS, Place
 from ..routes import needs, router

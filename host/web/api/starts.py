@@ -9,7 +9,7 @@ from ....engine import Budget, RemitError, Run, Workflow
 from ....engine.artifacts import canonical
 from ....engine.errors import bad_input
 from ....engine.limits import ITEMS_MAX
-from ....engine.runs.given import JsonText
+from ....engine.runs.caller_input import JsonText
 from ..routes import router
 from ..site import Call
 from .shapes import Body

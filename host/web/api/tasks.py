@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from ....engine import RemitError
-from ....engine.runs.given import JsonText
+from ....engine.runs.caller_input import JsonText
 from ....owner import Decision, Stage, TaskEvent, TaskState
 from ....owner.tasks.record import MANUAL, RULES
 from ..feeds import Place

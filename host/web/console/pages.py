@@ -7,12 +7,12 @@ from importlib.resources import files
 from fastapi import Response
 
 from ....delivery import store
-from ....delivery.effects import receipt_schema
+from ....delivery.commands import receipt_schema
 from ....engine import RemitError
 from ....engine.artifacts import parse
 from ....engine.ledger.snapshot import Snapshot
-from ....engine.runs.catalog import find_artifact
-from ....engine.runs.kin import holding_up
+from ....engine.runs.children.relatives import holding_up
+from ....engine.runs.reading.lookup import find_artifact
 from ....owner.board.reading.totals import scope_names
 from ....owner.board.task_rows import find_task
 from ....owner.tasks.lookup import find_owned

@@ -17,13 +17,13 @@ from ....engine.ledger.schema import events
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement
 from ....engine.outcomes import Problem, Reason
-from ....engine.runs.brood import shown_reason
-from ....engine.runs.catalog import find_run, list_rows, workflow_ids
-from ....engine.runs.conversation import Conversation
+from ....engine.runs.agents.conversation import Conversation
+from ....engine.runs.children.fanout import shown_reason
+from ....engine.runs.children.relatives import holding_up
 from ....engine.runs.definitions import Definitions
-from ....engine.runs.history import EVENT, run_events, selected
-from ....engine.runs.kin import holding_up
-from ....engine.runs.viewer import Viewer, moment
+from ....engine.runs.reading.events import EVENT, run_events, selected
+from ....engine.runs.reading.lookup import find_run, list_rows, workflow_ids
+from ....engine.runs.reading.viewer import Viewer, moment
 from ....owner.board.task_rows import find_task
 from ...inbox import with_needs
 from ..api.following import After

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement
-from ....engine.runs.viewer import moment
+from ....engine.runs.reading.viewer import moment
 from ..state_machine import next_move
 from ..tables import CONFIDENCES, KINDS, facts, tasks
 from ..task_rows import TaskRow, find_task, read_tally

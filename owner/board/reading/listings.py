@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement
-from ....engine.runs.viewer import moment
+from ....engine.runs.reading.viewer import moment
 from ..tables import LATE, UNCLOSED, UNRESOLVED, facts, rank, tasks
 from ..task_rows import TASK_COLUMNS, TaskRow
 from ..views import Fact, LateBlocker, TaskLine

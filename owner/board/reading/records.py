@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from ....engine.artifacts import parse
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement
-from ....engine.runs.viewer import moment
+from ....engine.runs.reading.viewer import moment
 from ..arguments import ID_MAX
 from ..tables import ATTACHED, UNRESOLVED, facts, handoffs, rank, receipts, waivers
 from ..task_rows import TaskRow

@@ -10,7 +10,7 @@ from ....engine.artifacts import Artifact, CorruptArtifact, as_text, canonical, 
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement
 from ....engine.ledger.transaction import Transaction
-from ....engine.processes import Family
+from ....engine.processes import ProcessTree
 from ..caller import Caller
 from ..draft import Draft
 from ..reading.records import receipts_of
@@ -36,7 +36,7 @@ class Running(NamedTuple):
 
     receipt: int
     task: int
-    family: Family
+    tree: ProcessTree
 
 
 def admit(task: TaskRow, caller: Caller, command: object) -> Check:
@@ -50,7 +50,7 @@ def admit(task: TaskRow, caller: Caller, command: object) -> Check:
     return check
 
 
-def begin(tx: Transaction, caller: Caller, id: int, command: str, files: list[FileMark], family: Family) -> int:
+def begin(tx: Transaction, caller: Caller, id: int, command: str, files: list[FileMark], tree: ProcessTree) -> int:
     """Supersede the task's pending receipt, so that its command cannot pass by the way it answers a signal."""
     draft = Draft.of(tx, caller, id)
     admit(task := draft.task, caller, command)
@@ -61,7 +61,7 @@ def begin(tx: Transaction, caller: Caller, id: int, command: str, files: list[Fi
         generation=task.generation,
         started_ms=tx.now_ms,
         outcome="pending",
-        process=as_text(family),
+        process=as_text(tree),
         verification=task.verification,
         files=as_text([mark.model_dump() for mark in files]),
     )
@@ -69,8 +69,8 @@ def begin(tx: Transaction, caller: Caller, id: int, command: str, files: list[Fi
     return receipt
 
 
-def note_process(tx: Transaction, receipt: int, family: Family | None) -> None:
-    tx.queue(_set_process, (family and as_text(family), receipt))
+def note_process(tx: Transaction, receipt: int, tree: ProcessTree | None) -> None:
+    tx.queue(_set_process, (tree and as_text(tree), receipt))
 
 
 def is_latest(snapshot: Snapshot, task: TaskRow, receipt: int) -> bool:
@@ -79,7 +79,9 @@ def is_latest(snapshot: Snapshot, task: TaskRow, receipt: int) -> bool:
 
 def running(snapshot: Snapshot) -> list[Running]:
     """In every scope, since scopes can share a workspace."""
-    return [Running(id, task, msgspec.json.decode(text, type=Family)) for id, task, text in snapshot.rows(_running)]
+    return [
+        Running(id, task, msgspec.json.decode(text, type=ProcessTree)) for id, task, text in snapshot.rows(_running)
+    ]
 
 
 def finish(tx: Transaction, caller: Caller, id: int, receipt: int, ending: Ending) -> tuple[Receipt, TaskRow]:

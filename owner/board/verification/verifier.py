@@ -12,7 +12,7 @@ from ....engine.errors import RemitError
 from ....engine.ledger.ledger import Ledger
 from ....engine.ledger.transaction import Transaction
 from ....engine.limits import PROCESS_OUTPUT_BYTES_MAX
-from ....engine.processes import KILL_SECONDS, TERMINATE_SECONDS, Family
+from ....engine.processes import KILL_SECONDS, TERMINATE_SECONDS, ProcessTree
 from ....engine.redaction import summary
 from ....engine.supervisor import ProcessResult, ProcessTimeout, Supervised
 from ....engine.threads import in_thread
@@ -78,16 +78,16 @@ class Verifier:
         self._process.given_up = True
         self._over.wait(ABORT_SECONDS)
 
-    def enrol(self, family: Family) -> None:
+    def add_process(self, tree: ProcessTree) -> None:
         def note(tx: Transaction) -> bool:
-            receipts.note_process(tx, self._receipt, family)
+            receipts.note_process(tx, self._receipt, tree)
             return receipts.is_latest(tx, self._task, self._receipt)
 
         # The mark went in with the receipt. A later verification may have looked for it before the leader started.
-        if family.leader and not self._write(note):
+        if tree.leader and not self._write(note):
             self._process.given_up = True
 
-    def strike_off(self, family: Family, result: ProcessResult | None) -> None:
+    def remove_process(self, tree: ProcessTree, result: ProcessResult | None) -> None:
         self._result = result
 
     def is_unwanted(self) -> bool:
@@ -95,11 +95,11 @@ class Verifier:
 
     def _see_through(self) -> Verified:
         try:
-            caller, task, check, family = self._caller, self._task, self._check, self._process.family
+            caller, task, check, tree = self._caller, self._task, self._check, self._process.tree
             # Before the files are read, which a leftover could still be writing.
-            self._end_commands(lambda other: other.family.parent.is_proved_dead())
+            self._end_commands(lambda other: other.tree.parent.is_proved_dead())
             marks = survey(check).sound()
-            self._receipt = self._write(lambda tx: receipts.begin(tx, caller, task.id, check.command, marks, family))
+            self._receipt = self._write(lambda tx: receipts.begin(tx, caller, task.id, check.command, marks, tree))
             try:
                 self._end_commands(lambda other: other.task == task.id and other.receipt < self._receipt)
             except RemitError as error:
@@ -117,11 +117,11 @@ class Verifier:
         )
 
     def _end_commands(self, chosen: Callable[[Running], bool]) -> None:
-        for receipt, _, family in filter(chosen, self._write(receipts.running)):
-            if (state := family.end()) == "dead":
+        for receipt, _, tree in filter(chosen, self._write(receipts.running)):
+            if (state := tree.end()) == "dead":
                 self._write(lambda tx, receipt=receipt: receipts.note_process(tx, receipt, None))
             elif state == "alive":
-                message = f"An earlier verification's {family} cannot be ended."
+                message = f"An earlier verification's {tree} cannot be ended."
                 raise RemitError("E_UNDRAINED", message, "A person must end it. Then verify again.")
 
     def _finish(self, ending: Ending) -> tuple[Receipt, TaskRow]:

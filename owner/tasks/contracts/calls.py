@@ -14,7 +14,7 @@ from ....engine.ledger.records import RunRow, Step
 from ....engine.limits import checked_int
 from ....engine.outcomes import Problem
 from ....engine.redaction import storable, summary
-from ....engine.runs.given import JsonText, checked
+from ....engine.runs.caller_input import JsonText, checked
 from ....engine.worker.execution import Execution
 from ..draft import TaskDraft
 from ..owners.admission import ask, begin_repair, question_of

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
-from ....delivery import Effect, pool, store
+from ....delivery import Effect, store
+from ....delivery.history import pool
 from ....delivery.keeper import Keeper
 from ....engine import Node, RemitError, RunError, Workflow
 from ....engine.artifacts import canonical, parse
@@ -52,7 +53,7 @@ class TaskReader:
                     view = view.model_copy(update={"requirement": typed})
 
         def read_result(stage: StageState) -> Any:
-            workflow = held.held.get(stage.digest or "") or held.newest_held().get(stage.workflow)
+            workflow = held.workflows.get(stage.digest or "") or held.newest_held().get(stage.workflow)
             return workflow.read_result(canonical(stage.result)) if workflow else stage.result
 
         view._read_result = read_result  # pyright: ignore[reportPrivateUsage]

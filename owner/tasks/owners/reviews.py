@@ -12,7 +12,7 @@ from ....engine.outcomes import Problem
 from ....engine.readback import Unfit
 from ....engine.redaction import storable
 from ....engine.runs import commands
-from ....engine.runs.brood import shown_reason
+from ....engine.runs.children.fanout import shown_reason
 from ....engine.runs.definitions import newest_definition
 from ....engine.runs.starting import start_for_task
 from ..draft import TaskDraft

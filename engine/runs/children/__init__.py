@@ -1,0 +1,1 @@
+"""A run and the children of its child, map and loop nodes."""

@@ -1,0 +1,28 @@
+"""An outcome that depends on the ledger, and so is worked out in the commit that concludes its attempt."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..ledger.transaction import Transaction
+from ..outcomes import Outcome
+from .draft import Draft
+from .transitions import conclude
+
+if TYPE_CHECKING:
+    from .definitions import Definitions
+
+
+@dataclass(slots=True)
+class Deferred:
+    """It is applied even if the lease has been lost."""
+
+    decide: Callable[[Transaction, Draft], Outcome | None]
+    """None if it does not move the run."""
+
+    def apply(self, held: "Definitions", number: int, tx: Transaction) -> None:
+        """For a run that the attempt no longer holds."""
+        draft = held.draft(tx, tx.run(number))
+        if outcome := self.decide(tx, draft):
+            conclude(draft, outcome)
+        held.save(tx, draft)

@@ -1,0 +1,1 @@
+"""Runs whose code has changed."""
