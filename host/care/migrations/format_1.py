@@ -484,10 +484,10 @@ def upgrade(op: Operations) -> None:
         sa.Column("worked_ms", sa.BigInteger(), nullable=False),
         sa.Column("progress", sa.Text(), nullable=True),
         sa.Column("processes", sa.Text(), nullable=True),
-        sa.Column("errand", sa.Text(), nullable=True),
+        sa.Column("effect", sa.Text(), nullable=True),
         sa.Column("unsettled", sa.Boolean(), nullable=False),
-        sa.Column("brood", sa.Text(), nullable=True),
-        sa.Column("ration", sa.Text(), nullable=True),
+        sa.Column("fanout", sa.Text(), nullable=True),
+        sa.Column("limit_name", sa.Text(), nullable=True),
         sa.Column("cancel", sa.Text(), nullable=True),
         sa.Column("paused", sa.Boolean(), nullable=False),
         sa.Column("next_input", sa.Text(), nullable=True),
@@ -513,7 +513,7 @@ def upgrade(op: Operations) -> None:
             "status IN ('queued', 'running', 'waiting', 'paused', 'succeeded', 'failed', 'cancelled')",
             name="status_known",
         ),
-        sa.CheckConstraint("NOT unsettled OR (errand IS NOT NULL AND ended_ms IS NULL)", name="settled_before_it_ends"),
+        sa.CheckConstraint("NOT unsettled OR (effect IS NOT NULL AND ended_ms IS NULL)", name="settled_before_it_ends"),
         sa.CheckConstraint(
             "worker IS NULL OR (node IS NOT NULL AND attempt_started_ms IS NOT NULL)", name="leased_at_a_node"
         ),
@@ -570,6 +570,14 @@ def upgrade(op: Operations) -> None:
         sqlite_where=sa.text("lane IS NOT NULL"),
     )
     op.create_index(
+        "remit_runs_limited",
+        "remit_runs",
+        ["limit_name", "worker"],
+        unique=False,
+        postgresql_where=sa.text("limit_name IS NOT NULL AND worker IS NOT NULL"),
+        sqlite_where=sa.text("limit_name IS NOT NULL AND worker IS NOT NULL"),
+    )
+    op.create_index(
         "remit_runs_open",
         "remit_runs",
         ["digest", "status", sa.literal_column("priority DESC"), "number"],
@@ -588,10 +596,10 @@ def upgrade(op: Operations) -> None:
     op.create_index(
         "remit_runs_parked",
         "remit_runs",
-        ["digest", "ration", sa.literal_column("priority DESC"), "number"],
+        ["digest", "limit_name", sa.literal_column("priority DESC"), "number"],
         unique=False,
-        postgresql_where=sa.text("ration IS NOT NULL AND worker IS NULL"),
-        sqlite_where=sa.text("ration IS NOT NULL AND worker IS NULL"),
+        postgresql_where=sa.text("limit_name IS NOT NULL AND worker IS NULL"),
+        sqlite_where=sa.text("limit_name IS NOT NULL AND worker IS NULL"),
     )
     op.create_index(
         "remit_runs_pinned",
@@ -600,14 +608,6 @@ def upgrade(op: Operations) -> None:
         unique=False,
         postgresql_where=sa.text("machine IS NOT NULL AND ended_ms IS NULL"),
         sqlite_where=sa.text("machine IS NOT NULL AND ended_ms IS NULL"),
-    )
-    op.create_index(
-        "remit_runs_rationed",
-        "remit_runs",
-        ["ration", "worker"],
-        unique=False,
-        postgresql_where=sa.text("ration IS NOT NULL AND worker IS NOT NULL"),
-        sqlite_where=sa.text("ration IS NOT NULL AND worker IS NOT NULL"),
     )
     op.create_index("remit_runs_status", "remit_runs", ["status", "number"], unique=False)
     op.create_index(
