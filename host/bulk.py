@@ -11,6 +11,8 @@ from ..engine.ledger.snapshot import Snapshot, runs_by_number
 from ..engine.limits import PAGE_MAX
 from ..engine.runs.audit import Audit, actor
 from ..engine.runs.children.fanout import fanout_of, shown_reason
+from ..engine.runs.children.relatives import require_free
+from ..engine.runs.commands import require_no_task
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.reading.lookup import find_run, list_rows
 from ..engine.runs.reading.state import View
@@ -38,11 +40,11 @@ class Refused(View):
 async def command_matching(
     host: Host, verb: Verb, command: Command | None, id: str | None, filters: dict[str, str | None], audit: Audit
 ) -> list[RunState | Refused]:
-    """For the run `id`, or for those that `filters` match. With no `command`, it only lists them."""
+    """For the run `id`, or for those that `filters` match. With no `command`, it only foresees."""
     ledger, held, by, command_id = await host.ledger(), host.definitions, actor(audit), audit.get("command_id")
     choose = partial(_choose, verb, id, filters)
     if command is None:
-        return await ledger.read(lambda snapshot: [*_states(snapshot, held, choose(snapshot))])
+        return await ledger.read(lambda snapshot: [*_foreseen(snapshot, held, verb, choose(snapshot))])
     chosen = await ledger.read(choose)
 
     async def give(run: Run) -> RunState | Refused:
@@ -57,9 +59,21 @@ async def command_matching(
     return answers
 
 
-def _states(snapshot: Snapshot, held: Definitions, rows: list[RunRow]) -> Iterator[RunState]:
+def _foreseen(snapshot: Snapshot, held: Definitions, verb: Verb, rows: list[RunRow]) -> Iterator[RunState | Refused]:
+    """Each run as it stands, or the refusal that its task or an ancestor would give."""
+    done = "resumed" if verb == "resume" else "retried"
     for first in range(0, len(rows), PAGE_MAX):
-        yield from Viewer(snapshot, held, brief=True).states(rows[first : first + PAGE_MAX])
+        page = rows[first : first + PAGE_MAX]
+        for row, state in zip(page, Viewer(snapshot, held, brief=True).states(page), strict=True):
+            try:
+                if verb == "resume" or row.ended_ms:
+                    if row.task and not (verb == "resume" and row.superseded):
+                        require_no_task(held.draft(snapshot, row), done)
+                    require_free(snapshot, row, done)
+            except RemitError as error:
+                yield Refused.of(row.id, error)
+            else:
+                yield state
 
 
 def _choose(verb: Verb, id: str | None, filters: dict[str, str | None], snapshot: Snapshot) -> list[RunRow]:

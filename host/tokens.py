@@ -91,7 +91,7 @@ _ADD = insert(tokens, _Row._fields)
 
 
 class Tokens:
-    def __init__(self, ledger: Callable[..., Awaitable[Ledger]]) -> None:
+    def __init__(self, ledger: Callable[[], Awaitable[Ledger]]) -> None:
         self._ledger = ledger
 
     async def create(self, name: str, role: Role, scope: str | None = None) -> str:
@@ -104,7 +104,7 @@ class Tokens:
                 raise RemitError("E_KEY_CONFLICT", f"{name!r} has a token.", "Revoke it first, or use another name.")
             return _issue(tx, "token", user)
 
-        return await (await self._ledger(starting_work=True)).write(apply)
+        return await (await self._ledger()).write(apply)
 
     async def list(self) -> builtins.list[Token]:
         """All that are in force."""

@@ -82,7 +82,7 @@ async def open_task(call: Call, body: NewTask) -> TaskState:
         [Stage(held_workflow(call, str(each.workflow)), each.proves, each.confirm, each.name) for each in stages],
         key=key_of(call, body.key),
         owner=body.owner if body.owner in (RULES, MANUAL) else held_workflow(call, body.owner),
-        workflows=[each for each in call.host.definitions.newest_held().values() if each.contract is not None],
+        workflows=[Stage(each) for each in call.host.definitions.newest_held().values() if each.contract is not None],
         by=call.who.name,
     )
     return await task.state()
