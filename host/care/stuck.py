@@ -69,7 +69,7 @@ def _runs(snapshot: Snapshot, viewer: Viewer, workers: Workers) -> Iterator[Find
             yield Finding("stuck", trouble, message, viewer.next(run))
         if more := counts[trouble] - len(found):
             listing = f"--reason {found[0].reason}" if found[0].status == "waiting" else f"--status {found[0].status}"
-            yield Finding("stuck", trouble, f"So it is with {more:,} more.", viewer.command(f"runs {listing}"))
+            yield Finding("stuck", trouble, f"And {more:,} more like it.", viewer.command(f"runs {listing}"))
 
 
 _WORDS = {
@@ -104,7 +104,7 @@ def _tasks(snapshot: Snapshot, held: Definitions, viewer: Viewer) -> Iterator[Fi
         why = f": {state.error.message}" if state.error else "."
         yield Finding("stuck", "task", f"Task {row.number} waits for {row.reason or 'a worker'}{why}", state.next)
     if (more := len(waiting) - SHOWN_MAX) > 0:
-        yield Finding("stuck", "task", f"So it is with {more:,} more.", viewer.command("task list --unclosed"))
+        yield Finding("stuck", "task", f"And {more:,} more like it.", viewer.command("task list --unclosed"))
 
 
 @Statement

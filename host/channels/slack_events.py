@@ -12,6 +12,7 @@ from ..json_text import parse_json
 from .intake import as_message
 
 _WRITTEN = None, "file_share", "thread_broadcast"
+_TICK = Decimal("0.000001")
 _HINT = "Send what Slack sends."
 
 
@@ -46,13 +47,16 @@ def _of_body(body: Any) -> Delivered:
 
 
 def _of_event(group: str, event: dict[str, Any], bots: list[str]) -> list[Message]:
-    message, edited_at = event, event.get("edited", {}).get("ts", 0)
+    message, edited_at = event, _edited_at(event)
     if (subtype := event.get("subtype")) == "message_changed":
         # Unfurling a link changes a message too, and then it has no new `edited`.
-        edited_at = (message := event["message"]).get("edited", {}).get("ts", 0)
+        edited_at, before = _edited_at(message := event["message"]), event.get("previous_message", {})
+        if edited_at and edited_at == _edited_at(before) and _content(message) != _content(before):
+            # `edited` may count whole seconds. The event's time orders the edits within one.
+            edited_at = min(max(Decimal(event["ts"]), edited_at + _TICK), int(edited_at) + 1 - _TICK)
     # A message that has replies is not deleted, but changed into a tombstone.
     if subtype == "message_deleted" or message.get("subtype") == "tombstone":
-        message, edited_at = event.get("previous_message", {}) | {"text": "", "files": []}, event["ts"]
+        message, edited_at = event.get("previous_message", {}) | {"text": "", "files": []}, Decimal(event["ts"])
     # No bot is heard, so that two of them cannot keep each other talking.
     if message.get("subtype") not in _WRITTEN or "bot_id" in message or "user" not in message:
         return []
@@ -72,7 +76,14 @@ def _of_event(group: str, event: dict[str, Any], bots: list[str]) -> list[Messag
     }
     return [
         as_message(
-            given
-            | {"text": text[:TEXT_CHARS_MAX], "version": int(Decimal(edited_at) * 10**6), "attachments": files[:10]}
+            given | {"text": text[:TEXT_CHARS_MAX], "version": int(edited_at / _TICK), "attachments": files[:10]}
         )
     ]
+
+
+def _edited_at(message: dict[str, Any]) -> Decimal:
+    return Decimal(message.get("edited", {}).get("ts", 0))
+
+
+def _content(message: dict[str, Any]) -> tuple[str, list[str]]:
+    return message.get("text", ""), [each["id"] for each in message.get("files", ())]

@@ -15,6 +15,7 @@ from platforms import FakeReceiver, FakeSlack
 from remit.delivery import from_functions
 from remit.host import Host
 from remit.host.channels import ConsoleChat, Grant, Slack, Webhook
+from remit.workflows.intake.messages import MESSAGE
 from served import answer, refusal, serve
 from stages import paying_stage
 from support import refused, until
@@ -100,6 +101,26 @@ async def test_slack_edit_and_deletion_are_versions_and_an_unfurl_is_neither(sla
     (last,) = await slack.deliver(subtype="message_deleted", ts="104.0", previous_message=written)
     assert await (await slack.host.run(last)).result() == "It is empty, or has been deleted."
     assert [each["text"].split("\n")[-1] for each in slack.platform.posts] == ["Answer to the edit"]
+
+
+async def test_slack_edits_within_one_second_are_each_heard_and_the_last_stands(slack):
+    async def change(at, before, text, edited_at="103.000000"):
+        message = {"user": "U1", "ts": "100.000001", "text": text, "edited": {"ts": edited_at}}
+        (run,) = await slack.deliver(subtype="message_changed", ts=at, message=message, previous_message=before)
+        await slack.idle()
+        return message, (await (await slack.host.run(run)).state()).input["text"]
+
+    await slack.deliver(text="none")
+    first, _ = await change("103.000100", {"text": "none"}, "first")
+    second, heard = await change("103.000200", first, "second")
+    third, heard_late = await change("104.000300", second, "third")
+    assert (heard, heard_late) == ("second", "third")
+    runs = len(await slack.host.runs(workflow=MESSAGE))
+    assert [(await change(*again))[1] for again in [("103.000200", first, "second"), ("105.0", third, "third")]] == [
+        "third"
+    ] * 2
+    assert len(await slack.host.runs(workflow=MESSAGE)) == runs
+    assert (await change("104.000400", third, "fourth", "104.000000"))[1] == "fourth"
 
 
 async def test_slack_request_that_is_forged_or_replayed_late_is_refused(slack):

@@ -109,6 +109,20 @@ async def test_pages_hold_every_run_once_and_search_finds_ids_and_keys(site):
     assert await found(search="order-1") == ["order-11", "order-10", "order-1"]
     assert await found(search=runs[3].id[:8].upper()) == ["order-3"]
     assert await found(search="order-1", workflow="refund") == await found(search="%") == []
+    await site.host.start(site.case.ship, 1, key="in a lane", lane="ann")
+    assert (await found(lane="ann"), await found(lane="bob")) == (["in a lane"], [])
+
+
+async def test_reply_to_a_letter_is_awaited(lone_site):
+    await lone_site.host.maintenance("drain")
+    run = await lone_site.host.start(lone_site.case.talk)
+    letter = answer(await lone_site.operator.post(f"/api/runs/{run.id}/post", json={"member": "critic", "text": "Hi"}))
+    path = f"/api/runs/{run.id}/letters/{letter['id']}/reply"
+    assert answer(await lone_site.viewer.get(path, params={"wait": 0.05})) == {"replied": False, "value": None}
+    await lone_site.host.maintenance("resume")
+    reply = answer(await lone_site.viewer.get(path, params={"wait": 60}))
+    assert reply == {"replied": True, "value": await run.output("review")}
+    refusal(await lone_site.viewer.get(f"/api/runs/{run.id}/letters/99/reply"), 404, "E_NOT_FOUND")
 
 
 async def test_commands_are_recorded_under_the_tokens_name(site):

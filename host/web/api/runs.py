@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Query, Response
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from ....engine import Event, Letter, Member, Message, RemitError, RunState, Upgrade
 from ....engine.errors import bad_input
@@ -22,6 +22,8 @@ from ..site import Call
 from .following import STREAM, After, Follow, LastEventId, events_from
 from .shapes import CANCEL, NOTHING, Answer, Body, Cancel, Cursor, Id, Limit, Listing, Nothing, Seen, listed
 from .starts import Amounts, Started, held_workflow, key_of, started
+
+T = TypeVar("T")
 
 WAIT_SECONDS_MAX = 60
 
@@ -41,6 +43,11 @@ class Signal(Body):
 class Post(Body):
     member: str
     text: str
+
+
+class Reply(BaseModel):
+    replied: bool
+    value: Any = None
 
 
 class Fork(Body):
@@ -83,16 +90,14 @@ async def list_runs(
     status: Status | None = None,
     reason: Reason | None = None,
     parent: str | None = None,
+    lane: str | None = None,
     search: Annotated[str | None, Query(description="The start of an id or a key.")] = None,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Any:
     """Newest first. Values over 16 KiB are left out."""
-    return listed(
-        await call.host.runs(
-            workflow=workflow, status=status, reason=reason, parent=parent, search=search, limit=limit, cursor=cursor
-        )
-    )
+    filters = {"workflow": workflow, "status": status, "reason": reason, "parent": parent, "lane": lane}
+    return listed(await call.host.runs(**filters, search=search, limit=limit, cursor=cursor))
 
 
 @routes.get("/runs/{id}")
@@ -102,17 +107,21 @@ async def get_run(
     wait: Annotated[float, Query(ge=0, le=WAIT_SECONDS_MAX, description="Seconds to wait for it to settle.")] = 0,
 ) -> RunState:
     """With `wait`, it answers as soon as the run has ended, is paused or waits for someone."""
-    run, deadline = await call.host.run(id), time.monotonic() + wait
-    if wait:
-        settling = asyncio.create_task(run.settled())
-        try:
-            # A server that is stopping answers with the state as it is.
-            while (left := deadline - time.monotonic()) > 0 and not call.site.feeds.closing:
-                if (await asyncio.wait([settling], timeout=min(left, GATHER_SECONDS)))[0]:
-                    return settling.result()
-        finally:
-            settling.cancel()
-    return await run.state()
+    run = await call.host.run(id)
+    settled = await _within(call, wait, run.settled()) if wait else None
+    return settled.result() if settled else await run.state()
+
+
+async def _within(call: Call, seconds: float, waiting: Coroutine[Any, Any, T]) -> asyncio.Task[T] | None:
+    """Its task, if that ends in time. A server that is stopping waits no longer."""
+    task, deadline = asyncio.create_task(waiting), time.monotonic() + seconds
+    try:
+        while (left := deadline - time.monotonic()) > 0 and not call.site.feeds.closing:
+            if (await asyncio.wait([task], timeout=min(left, GATHER_SECONDS)))[0]:
+                return task
+        return None
+    finally:
+        task.cancel()
 
 
 @routes.get("/runs/{id}/events", response_model=Listing[Event], responses=STREAM)
@@ -140,6 +149,21 @@ async def list_members(call: Call, id: Id) -> list[Member]:
 async def list_letters(call: Call, id: Id, to: str | None = None) -> list[Letter]:
     """Its team's mail, oldest first."""
     return await (await call.host.run(id)).letters(to)
+
+
+@routes.get("/runs/{id}/letters/{letter}/reply")
+async def get_reply(
+    call: Call,
+    id: Id,
+    letter: int,
+    wait: Annotated[float, Query(gt=0, le=WAIT_SECONDS_MAX, description="Seconds to wait for it.")] = 1,
+) -> Reply:
+    """The first thing that the letter's recipient submits after reading it."""
+    run = await call.host.run(id)
+    if not (sent := next((each for each in await run.letters() if each.id == letter), None)):
+        raise RemitError("E_NOT_FOUND", f"Run {run.id} has no such letter.", "Give the `id` that `post` answered with.")
+    replied = await _within(call, wait, run.reply(sent))
+    return Reply(replied=bool(replied), value=replied and replied.result())
 
 
 @routes.post("/runs/{id}/post")

@@ -20,7 +20,7 @@ from ....owner.tasks.viewer import TaskViewer
 from ...described import describe
 from ...inbox import COUNTED_MAX, read_inbox, with_needs
 from ...trend import Span
-from ..api.board import Number, board_in, board_of
+from ..api.board import Number, board_in
 from ..api.overview import get_health
 from ..api.shapes import TaskId
 from ..api.starts import held_workflow
@@ -94,8 +94,8 @@ async def board(
 
 @routes.get("/board/{id}")
 async def board_task(call: Call, id: TaskId, cursor: Number = None) -> Response:
-    board = await board_of(call, id)
-    detail, row = await board.detail(id), await call.read(lambda snapshot: find_task(snapshot, None, id))
+    row = await call.read(lambda snapshot: find_task(snapshot, None, id))
+    detail = await (board := board_in(call, row.scope)).detail(id)
     older = await board.page("facts", id, ROWS, cursor) if cursor else None
     facts, paging = (older.facts, older.pagination) if older else (detail.facts, detail.facts_pagination)
     return page(call, "board_task", task=detail, owned_by=row.owned_by, facts=facts, paging=paging)

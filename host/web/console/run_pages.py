@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from fastapi import Query, Response
 
 from ....delivery import store
-from ....engine import Event, NodeState, Page, RemitError, RunState
+from ....engine import Event, NodeState, Page, RemitError, Run, RunState
 from ....engine.artifacts import CorruptArtifact, parse
 from ....engine.definition.plan import RESULT
 from ....engine.ledger.records import RunRow, Status
@@ -76,12 +76,12 @@ async def runs(
 async def run(call: Call, id: str, generation: Generation = None) -> Response:
     held = call.host.definitions
 
-    def look(snapshot: Snapshot) -> dict[str, object]:
+    def look(snapshot: Snapshot) -> tuple[RunRow, dict[str, object]]:
         row = find_run(snapshot, id, None, None)
         waiter, plan = holding_up(snapshot, row), held.plan(snapshot, row.digest)
         own, *behind = with_needs(snapshot, held, [row] if waiter is row else [row, waiter])
         shown = own.run if generation in (None, row.generation) else _state_in(snapshot, held, row, generation)[1]
-        return {
+        return row, {
             "run": own.run,
             "held": behind[0] if behind else own,
             "shown": shown,
@@ -93,12 +93,13 @@ async def run(call: Call, id: str, generation: Generation = None) -> Response:
             "task_status": row.task and find_task(snapshot, None, row.task).status,
         }
 
+    row, found = await call.read(look)
     team: dict[str, object]
     try:
-        team = {"members": await (await call.host.run(id)).members(), "team_damage": None}
+        team = {"members": await Run(await call.host.ledger(), held, row).members(), "team_damage": None}
     except CorruptArtifact as error:
         team = {"members": [], "team_damage": error}
-    return page(call, "run", **await call.read(look), **team)
+    return page(call, "run", **found, **team)
 
 
 @routes.get("/{id}/members/{member}")
