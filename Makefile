@@ -18,7 +18,7 @@ lint: .venv/.lint
 	$(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/lint-imports
 
-bench: .venv/.test .venv-peers/.peers
+bench: .venv/.test .venv-peers/.peers .venv-peers/.restate
 	$(BIN)/python acceptance/bench/run.py --peers .venv-peers/bin/python $(ARGS)
 
 lost-receipt: .venv/.core .venv-peers/.peers
@@ -47,4 +47,9 @@ lost-receipt: .venv/.core .venv-peers/.peers
 
 .venv-peers/.peers: acceptance/bench/peers.txt | .venv-peers/pyvenv.cfg
 	.venv-peers/bin/python -m pip install -q -r $<
+	@touch $@
+
+# With no install scripts: the only one reports the download to its makers.
+.venv-peers/.restate: | .venv-peers/pyvenv.cfg
+	npm install --prefix $(@D) --no-save --no-package-lock --ignore-scripts --no-audit --no-fund @restatedev/restate-server@1.8.1
 	@touch $@
