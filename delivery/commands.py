@@ -21,7 +21,8 @@ from ..engine.runs.reading.lookup import cursor_number, find_run
 from ..engine.runs.transitions import wake
 from . import fences, restores, store
 from .adapter import NotApplied
-from .keeper import Keeper, Look
+from .keeper import Keeper
+from .reconciler import Look
 from .schema import EffectRow
 from .transitions import Course
 from .views import Effect, Fence, State
@@ -52,14 +53,16 @@ class Effects:
                 named = find_run(snapshot, run if isinstance(run, str) else run.id, None, None)
                 filters["run"] = list(descendants(snapshot, [named.number]))
             found = store.page(snapshot, filters, before, limit + 1)
-            views = store.views(snapshot, [row for _, row in found[:limit]], keeper.port_of)
+            views = store.views(snapshot, [row for _, row in found[:limit]], keeper.adapters.port_of)
             return Page(views, str(found[limit - 1][0]) if len(found) > limit else None)
 
         return await keeper.site.ledger.read(look)
 
     async def get(self, id: str) -> Effect:
         keeper = await self._keeper()
-        return await keeper.site.ledger.read(lambda at: store.views(at, [store.find(at, id)], keeper.port_of)[0])
+        return await keeper.site.ledger.read(
+            lambda at: store.views(at, [store.find(at, id)], keeper.adapters.port_of)[0]
+        )
 
     async def approve(self, id: str, *, revision: int | None = None, **audit: Unpack[Audit]) -> Effect:
         """Let exactly this request be sent to exactly this target. `revision` is that of the effect as it was read."""
@@ -67,7 +70,8 @@ class Effects:
         def approve(course: Course, by: str) -> None:
             effect = _require(course, "approved", "asking")
             if effect.expires_ms is not None and course.tx.now_ms >= effect.expires_ms:
-                raise RemitError("E_APPROVAL_EXPIRED", f"Effect {effect.id} has expired.", "Retry its run to ask anew.")
+                hint = f"To ask anew: remit retry {effect.run_id}"
+                raise RemitError("E_APPROVAL_EXPIRED", f"Effect {effect.id} has expired.", hint)
             effect.state, effect.approved_by, effect.approved_ms = "prepared", by, course.tx.now_ms
             course.emit("approved", by=by)
             wake(course.draft, "approval")
@@ -93,8 +97,8 @@ class Effects:
             look = None
             if course.effect.unsettled:
                 _require_no_sender(course)
-                if keeper.port_of(found):
-                    look = keeper.begin_look(course)
+                if keeper.adapters.port_of(found):
+                    look = keeper.reconciler.begin_look(course)
                 elif course.draft.run.reason == "outcome":
                     course.draft.run.due_ms, course.draft.run.for_person = tx.now_ms, False
             elif not course.effect.sends:
@@ -103,7 +107,7 @@ class Effects:
             return look
 
         if look := await keeper.site.ledger.write(begin, [found.run]):
-            await keeper.look(look)
+            await keeper.reconciler.look(look)
         return await self.get(found.id)
 
     async def resolve(
@@ -157,7 +161,7 @@ class Effects:
             return effect, receipt_schema(snapshot, keeper.site.definitions, snapshot.run(effect.run), effect.node)
 
         effect, schema = await keeper.site.ledger.read(look)
-        what, port = f"The receipt for `{effect.adapter}`", keeper.port_of(effect)
+        what, port = f"The receipt for `{effect.adapter}`", keeper.adapters.port_of(effect)
         return checked(what, port.receipt, value) if port else checked_by_schema(what, schema, value)
 
     async def _command(
@@ -176,12 +180,12 @@ class Effects:
             if revision not in (None, course.effect.revision):
                 message = f"Effect {found.id} has asked anew, or has been sent, since revision {revision}."
                 raise RemitError("E_STALE", message, f"Read it again: remit effects {found.id}")
-            keeper.move(course, change(course, by))
+            course.move(change(course, by))
             keeper.site.definitions.save(tx, course.draft)
             return store.views(tx, [course.effect])[0]
 
         answer = await keeper.site.ledger.write(once(audit, [*content, found.id], Effect, apply), [found.run])
-        return store.typed(answer, keeper.port_of(found))
+        return store.typed(answer, keeper.adapters.port_of(found))
 
     def _course(self, keeper: Keeper, tx: Transaction, found: EffectRow) -> Course:
         held = keeper.site.definitions
@@ -214,7 +218,10 @@ def _stop(verb: str, reason: str, *states: State) -> Callable[[Course, str], Out
 def _require(course: Course, verb: str, *states: State) -> EffectRow:
     effect = course.effect
     if effect.state not in states:
-        hints = {"prepared": "It waits to be sent; `revoke` stops it.", "asking": "Approve or deny it."}
+        hints = {
+            "prepared": f"It waits to be sent. To stop it: remit revoke {effect.id}",
+            "asking": f"Decide it: remit approve {effect.id}, or remit deny {effect.id}",
+        }
         hint = hints.get(effect.state, f"`remit effects {effect.id}` shows it.")
         raise RemitError("E_STATUS", f"Effect {effect.id} is {effect.state}, and cannot be {verb}.", hint)
     return effect

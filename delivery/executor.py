@@ -48,7 +48,7 @@ class EffectExecutor:
 
     async def execute(self, attempt: Attempt) -> Outcome | Deferred:
         keeper = cast("Keeper", attempt.site.definitions.effect_hooks)
-        return await _Sending(attempt, keeper, keeper.in_place_of(self.port)).run()
+        return await _Sending(attempt, keeper, keeper.adapters.in_place_of(self.port)).run()
 
 
 class _Sending:
@@ -63,7 +63,7 @@ class _Sending:
         attempt.protect()
         attempt.when_drained.append(senders.begin(proposal.effect.id))
         sent = await wait(attempt.commit(lambda draft, tx: self._admit(tx, draft, proposal)))
-        if sent is None:
+        if sent is None:  # That commit has concluded the node, so the controller drops this outcome.
             return Stopped("concluded by its own commit")
         with attempt.doing(f"send {self._port.name}", {"remit.effect": sent[0].id}) as facts:
             finding = await self._port.execute(attempt, proposal.request, sent[0].key)
@@ -90,12 +90,10 @@ class _Sending:
         resources = await port.resources(attempt, request)
         decision = await self._authorize(effect, request)
         retries_max, idempotent = attempt.node.retry.attempts, bool(port.adapter.idempotent)
-        wary = (port.can_look or not (idempotent or effect.repeatable)) and not self._tells_of_an_ask()
+        # To tell someone twice is better than to hold that up, after a restore, for a person whom nobody tells.
+        tells_of_an_ask = self._keeper.on_ask.is_own(run.workflow)
+        wary = (port.can_look or not (idempotent or effect.repeatable)) and not tells_of_an_ask
         return Proposal(effect, request, not stored, decision, resources, retries_max, senders.here(), idempotent, wary)
-
-    def _tells_of_an_ask(self) -> bool:
-        """To tell someone twice is better than to hold that up, after a restore, for a person whom nobody tells."""
-        return self._keeper.on_ask is not None and self._keeper.on_ask.id == self._attempt.run.workflow
 
     def _recall(self, draft: Draft, tx: Transaction) -> tuple[EffectRow | None, Artifact | None]:
         """The node's effect in this generation and, if that is still under way, its request."""
@@ -155,7 +153,7 @@ class _Sending:
         if outcome is not None:
             conclude(draft, outcome, attempt.evidence)
             if isinstance(outcome, Wait) and outcome.reason == "approval":
-                self._keeper.tell_someone(tx, effect)
+                self._keeper.on_ask.start(tx, effect)
             return None
         seconds = self._port.adapter.timeout
         overdue = Deferred(lambda tx, draft: self._overdue(tx, draft, effect, seconds))
@@ -163,7 +161,7 @@ class _Sending:
         return effect, draft.run.revision + 1
 
     def _overdue(self, tx: Transaction, draft: Draft, sent: EffectRow, seconds: float) -> Outcome | None:
-        course = Course(tx, self._attempt.site.definitions, draft, store.load(tx, sent.id))
+        course = self._keeper.course(tx, draft, sent.id)
         if (course.effect.state, course.effect.sends, course.effect.gone_ms) != ("dispatched", sent.sends, None):
             return None
         outcome = course.unknown(doubt(f"`execute` has not returned in {seconds:g} seconds"))

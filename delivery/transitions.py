@@ -9,9 +9,9 @@ from ..engine.log import logger
 from ..engine.outcomes import Failed, Outcome, Output, Problem, Wait
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.draft import Draft
-from ..engine.runs.transitions import outcome_of_error, wake
+from ..engine.runs.transitions import conclude, outcome_of_error, wake
 from ..engine.worker.evidence import failure_problem
-from . import resources
+from . import resources, store
 from .adapter import Pending
 from .adapter_calls import Absent, Applied, Doubt, Finding, Port, Refused, Unsent, doubt
 from .schema import EffectRow
@@ -36,6 +36,16 @@ class Course:
         self.held = held
         self.draft = draft
         self.effect = effect
+
+    @classmethod
+    def load(cls, tx: Transaction, held: Definitions, draft: Draft, id: str) -> "Course":
+        return cls(tx, held, draft, store.load(tx, id))
+
+    def move(self, outcome: Outcome | None) -> None:
+        """Store the effect, and give its node the outcome."""
+        store.put(self.tx, self.effect)
+        if outcome is not None:
+            conclude(self.draft, outcome)
 
     @property
     def is_current(self) -> bool:

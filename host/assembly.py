@@ -3,66 +3,22 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
-from ..delivery import Adapter, Authorizer
 from ..delivery.keeper import Keeper
-from ..engine import RemitError, Workflow
 from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
-from ..engine.ledger.writer import Clock, Probe
 from ..engine.log import logger
 from ..engine.runs.definitions import Definitions
 from ..engine.runs.versions.check import check
 from ..engine.threads import Threads, in_thread
 from ..engine.worker.controller import Controller
-from ..engine.worker.models import Models
 from ..engine.worker.site import Site
 from ..owner.tasks.dispatcher import Dispatcher
 from . import sigterm
+from .settings import Settings
 from .telemetry import telemetry_for
-
-if TYPE_CHECKING:
-    from ..engine import Schedule
-    from .channels.intake import Intake
-
-
-@dataclass
-class Settings:
-    """What a host was given. The command line and the test kit adjust it before the host opens."""
-
-    ledger: str | None
-    deps: object
-    create: bool
-    worker: bool
-    concurrency: int
-    authorize: Authorizer
-    on_ask: Workflow | None
-    schedules: "Sequence[Schedule]"
-    intake: "Intake | None"
-    models: Models
-    grace: float
-    lease: float
-    only_runs: frozenset[int] | None = None
-    targeted: Sequence[str] = ()
-    """The ids of the workflows that a command's target names."""
-    clock: Clock = field(default_factory=Clock)
-    probe: Probe | None = None
-    fakes: Mapping[str, Adapter[Any, Any]] = field(default_factory=dict[str, Adapter[Any, Any]])
-
-    def require_intake(self) -> "Intake":
-        if self.intake is None:
-            raise RemitError("E_NOT_FOUND", "This host has no channel.", "Give it `channels=[...]`.")
-        return self.intake
-
-    @property
-    def own_workflows(self) -> list[Workflow]:
-        """Those that the host starts by itself."""
-        asked = [*self.intake.granted, *self.intake.own] if self.intake else []
-        return [*([self.on_ask] if self.on_ask else []), *(each.workflow for each in self.schedules), *asked]
 
 
 class Assembly:
@@ -81,7 +37,7 @@ class Assembly:
         if settings.worker:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
-            self.keeper.on_start = self.controller.admit_run
+            self.keeper.on_ask.on_start = self.controller.admit_run
             if settings.schedules and settings.only_runs is None:
                 from ..engine.worker.scheduling import Timetable
 
@@ -128,7 +84,7 @@ class Assembly:
             _try_all(
                 [
                     self.hand_over,
-                    self.keeper.close,
+                    self.keeper.reconciler.close,
                     self.ledger.close_writer,
                     self.close_threads,
                     lambda: self.telemetry and self.telemetry.close(),

@@ -33,7 +33,8 @@ from ..engine.threads import in_thread
 from ..engine.worker.models import Models, checked_model
 from ..owner.tasks.record import RULES
 from . import sigterm
-from .assembly import Assembly, Settings
+from .assembly import Assembly
+from .settings import Settings, checked_schedules, intake_of
 from .tokens import Tokens
 
 # The board and tasks are imported by the methods that use them, so that a program with only plain runs starts sooner.
@@ -44,7 +45,6 @@ if TYPE_CHECKING:
     from ..owner import Board, Caller, Notify, ScopeTotals, Stage, Task, TaskState
     from ..owner.tasks.opening import Named, Opening
     from .channels import Channel, Message
-    from .channels.intake import Intake
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -86,8 +86,8 @@ class Host(Registry):
             concurrency=checked_int("`concurrency`", concurrency, 1, CONCURRENCY_MAX),
             authorize=authorize or allow(),
             on_ask=on_ask,
-            schedules=_checked_schedules(schedules),
-            intake=_intake(channels),
+            schedules=checked_schedules(schedules),
+            intake=intake_of(channels),
             models=Models(checked_model(model)),
             grace=checked_seconds("`grace`", grace, 0),
             lease=checked_seconds("`lease`", lease, 0.1),
@@ -98,8 +98,7 @@ class Host(Registry):
         self.definitions.target = _making_module()
         if not callable(self.settings.authorize):
             raise bad_input(f"`authorize` cannot be {authorize!r:.80}.", 'Give a function, or `allow("name.*")`.')
-        for workflow in (*workflows, *self.settings.own_workflows):
-            self.definitions.hold(workflow)
+        self.definitions.hold(*workflows, *self.settings.own_workflows)
         self.opened: Assembly | None = None
         self.effects = Effects(self._keeper)
         self.tokens = Tokens(self.ledger)
@@ -266,7 +265,7 @@ class Host(Registry):
         *,
         key: str | None = None,
         owner: Named | None = None,
-        workflows: Sequence[Named] = (),
+        workflows: Sequence[Stage | Named] = (),
         scope: str = "owned",
         notify: Notify | None = None,
         by: str | None = None,
@@ -374,24 +373,6 @@ def as_list(what: str, given: Iterable[Any]) -> list[Any]:
     if len(found := list(islice(given, ITEMS_MAX + 1))) > ITEMS_MAX:
         raise bad_input(f"There are more than {ITEMS_MAX:,} {what}.", "Start them in several calls.")
     return found
-
-
-def _checked_schedules(given: Iterable[Schedule]) -> list[Schedule]:
-    schedules = list(given) if isinstance(given, Iterable) else [None]  # pyright: ignore[reportUnnecessaryIsInstance]
-    if not all(hasattr(each, "times_after") for each in schedules):
-        raise bad_definition("`schedules` takes a list of schedules.", "Write `schedules=[Schedule(workflow, cron)]`.")
-    ids = [each.id for each in filter(None, schedules)]
-    if twice := [id for id in ids if ids.count(id) > 1]:
-        raise bad_definition(f"Two schedules are both `{twice[0]}`.", 'Tell them apart with `name="..."`.')
-    return list(filter(None, schedules))
-
-
-def _intake(channels: Iterable[Channel]) -> Intake | None:
-    if not (listed := list(channels) if isinstance(channels, Iterable) else [channels]):  # pyright: ignore[reportUnnecessaryIsInstance]
-        return None
-    from .channels.intake import Intake
-
-    return Intake(listed)
 
 
 def _making_module() -> str | None:

@@ -155,7 +155,7 @@ class KitClock:
                 with contextlib.suppress(RemitError):  # It has met a planned crash.
                     await controller.look()
             looking = any(
-                host.opened and (host.opened.keeper.looking or host.opened.dispatcher.calls)
+                host.opened and (host.opened.keeper.reconciler.looking or host.opened.dispatcher.calls)
                 for host in self._kit.alive()
             )
             busy = looking or any(

@@ -1,6 +1,7 @@
 """A bound on how many nodes run at once, and how often one starts, across all the workers of a ledger."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..errors import bad_definition
@@ -29,3 +30,13 @@ class Limit:
     @property
     def interval_seconds(self) -> float:
         return max(60 / (self.per_minute or math.inf), 1 / (self.per_second or math.inf))
+
+
+def require_agreement(limits: Iterable[tuple[str, Limit]]) -> None:
+    """Each comes with its node's name. A node with laxer numbers would overrun what another is meant to keep to."""
+    firsts: dict[str, tuple[str, Limit]] = {}
+    for node, limit in limits:
+        first_node, first = firsts.setdefault(limit.name, (node, limit))
+        if (first.concurrency, first.interval_seconds) != (limit.concurrency, limit.interval_seconds):
+            message = f"Nodes {first_node} and {node} give the limit `{limit.name}` different numbers."
+            raise bad_definition(message, "Share one `Limit` between them, or give each limit a name of its own.")

@@ -49,8 +49,8 @@ class Resident(Protocol):
         """How long it can do without a transaction."""
         ...
 
-    def runs(self) -> Sequence[RunRow]:
-        """Called as a transaction opens: the runs that it will change, as it last saw them."""
+    def open_round(self) -> Sequence[RunRow]:
+        """Called as a transaction opens. Gives the runs that it will change, as it last saw them."""
         ...
 
     def work(self, tx: Transaction) -> None:
@@ -236,7 +236,7 @@ class Writer:
         database = self._database
         tx = Transaction(database, database.begin_turn(optimistic=optimistic), self._clock.ahead_ms, self.listeners)
         try:
-            known = [*(resident.runs() if resident else ()), *(run for each in self._batch for run in each.seen)]
+            known = [*(resident.open_round() if resident else ()), *(run for each in self._batch for run in each.seen)]
             numbers = [number for operation in self._batch for number in operation.runs]
             tx.lock(numbers if optimistic else [*numbers, *(run.number for run in known)])
             tx.assume(known)

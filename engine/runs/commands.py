@@ -66,7 +66,7 @@ def retry(draft: Draft, by: str, damaged: Collection[str]) -> None:
         if run.reason == "children" and fanout_of(run).blocked and shown_reason(run) in ("children", "recovery"):
             draft.orders.append(Order("retry"))
         elif run.worker or run.reason not in ("retry", "recovery", "drain"):
-            hint = "Resume it." if run.paused else f"See what moves it: remit show {run.id}"
+            hint = f"Resume it: remit resume {run.id}" if run.paused else f"See what moves it: remit show {run.id}"
             raise RemitError("E_STATUS", f"Run {run.id} is {describe(draft)}: nothing in it needs a retry.", hint)
     draft.emit("run.retried", by=by)
     if run.status == "failed":

@@ -1,16 +1,17 @@
 """The workflows that a host holds, and the plans that the ledger keeps of them and of every other."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import groupby
 
 import sqlalchemy as sa
 
+from ..definition.limit import Limit, require_agreement
 from ..definition.plan import Plan
 from ..definition.same_digest import differing_node
 from ..definition.workflow import Workflow
-from ..errors import bad_definition
+from ..errors import RemitError, bad_definition
 from ..ledger.records import RunRow, Step
 from ..ledger.schema import definitions, runs
 from ..ledger.snapshot import Snapshot
@@ -54,23 +55,39 @@ class Definitions:
             self.know(child)
         return workflow
 
-    def hold(self, workflow: Workflow, ledger: Snapshot | None = None) -> None:
-        """Offer to execute it. It replaces a different twin only if `ledger` shows that no run is left to that one."""
-        if (twin := self.workflows.get(self.know(workflow).digest)) is not workflow:
-            node = twin and differing_node(twin, workflow)
-            if node and (ledger is None or ledger.rows(_any_open, workflow.digest)):
-                raise bad_definition(
-                    f"Two workflows `{workflow.id}` have one digest, but their node `{node}` is bound to different "
-                    "objects or targets. A run could not tell which is its own.",
-                    "Give them different ids or `rules`, or pass live objects in `deps`.",
-                )
-            for child in workflow.children:
-                self.hold(child, ledger)
+    def hold(self, *workflows: Workflow, ledger: Snapshot | None = None) -> None:
+        """Offer to execute them. One replaces a different twin only if `ledger` shows that no run is left to that."""
+        new: dict[str, Workflow] = {}
+
+        def add(workflow: Workflow) -> None:
+            if (twin := new.get(workflow.digest) or self.workflows.get(workflow.digest)) is not workflow:
+                node = twin and differing_node(twin, workflow)
+                if node and (ledger is None or ledger.rows(_any_open, workflow.digest)):
+                    raise bad_definition(
+                        f"Two workflows `{workflow.id}` have one digest, but their node `{node}` is bound to different "
+                        "objects or targets. A run could not tell which is its own.",
+                        "Give them different ids or `rules`, or pass live objects in `deps`.",
+                    )
+                for child in workflow.children:
+                    add(child)
+                new[workflow.digest] = workflow
+
+        for workflow in workflows:
+            add(self.know(workflow))
+        if new:
             with self._lock:
-                self.workflows = {**self.workflows, workflow.digest: workflow}
+                require_agreement(_limits(held := {**self.workflows, **new}))
+                self.workflows = held
 
     def newest_held(self) -> dict[str, Workflow]:
         return {workflow.id: workflow for workflow in self.workflows.values()}
+
+    def require_held(self, id: str) -> Workflow:
+        """The newest version of that workflow."""
+        if id not in (held := self.newest_held()):
+            message = f"This host has no workflow {id!r:.140}."
+            raise RemitError("E_NOT_FOUND", message, f"It has {', '.join(held) or 'none'}.")
+        return held[id]
 
     def forget_ledger(self) -> None:
         self._registered, self._registering = {}, None
@@ -138,6 +155,12 @@ class Definitions:
             members = list(found)
             self.effect_hooks.release(tx, family, [run.number for run in members if run.ended_ms])
             self.effect_hooks.spare(tx, family, [run.number for run in members if run.superseded])
+
+
+def _limits(held: Mapping[str, Workflow]) -> Iterator[tuple[str, Limit]]:
+    """Of the newest versions only, so that a deploy can change a limit and still hold the old code."""
+    for workflow in {workflow.id: workflow for workflow in held.values()}.values():
+        yield from ((f"`{workflow.id}.{id}`", node.limit) for id, node in workflow.nodes.items() if node.limit)
 
 
 def _starts_over(draft: Draft) -> bool:

@@ -284,7 +284,7 @@ class Run(Generic[Out]):
 
         def apply(tx: Transaction) -> Upgrade:
             report = change(draft := self._draft(tx))
-            self._definitions.hold(workflow, tx)
+            self._definitions.hold(workflow, ledger=tx)
             self._definitions.register(tx)
             self._definitions.save(tx, draft)
             return report

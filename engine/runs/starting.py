@@ -83,7 +83,7 @@ def start_all(
     held: "Definitions", starts: Sequence[Start], tx: Transaction, trace: str | None = None
 ) -> list[tuple[RunRow, bool]]:
     """All or none, of one workflow. Gives each run, and whether it is new."""
-    held.hold(workflow := starts[0].workflow, tx)
+    held.hold(workflow := starts[0].workflow, ledger=tx)
     keyed = by_keys(tx, workflow.id, (each.key for each in starts if (workflow.id, each.key) not in tx.unused_keys))
     for start in (start for start in starts if start.key in keyed):
         start.check_key(keyed[start.key])

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -65,12 +65,12 @@ class Claims:
         """Before any queued run, so that none overtakes them. Places found to have no more leave `places`."""
         found: list[RunRow] = []
         for place in sorted(places, key=lambda place: place[::-1]):
-            room = max((quota.room for quota in self._quotas_at(*place)), default=math.inf)
-            if most := int(min(self.slots, room)):
+            quota = self._quota_at(*place)
+            if most := int(min(self.slots, quota.room if quota else math.inf)):
                 found += (more := parked(self._tx, *place, most, self._lease.machine, self._only))
                 places -= set() if more else {place}
         self._take([run for run in found if run.id not in self._barred])
-        for quota in (quota for place in places for quota in self._quotas_at(*place)):
+        for quota in filter(None, (self._quota_at(*place) for place in places)):
             self._plan_for(quota)
 
     def take_queued(self, queued: set[str]) -> None:
@@ -114,10 +114,10 @@ class Claims:
             self._begin(draft)
             self._held.save(tx, draft)
 
-    def _quotas_at(self, digest: str, name: str) -> Iterator[Quota]:
-        """There are none if the limit, which no digest covers, has been renamed or removed since."""
-        limits = {node.limit: None for node in self._held.workflows[digest].nodes.values()}
-        return (self._quota(limit) for limit in limits if limit and limit.name == name)
+    def _quota_at(self, digest: str, name: str) -> Quota | None:
+        """None if the limit, which no digest covers, has been renamed or removed since."""
+        limits = (node.limit for node in self._held.workflows[digest].nodes.values())
+        return next((self._quota(limit) for limit in limits if limit and limit.name == name), None)
 
     def _quota(self, limit: Limit) -> Quota:
         if limit not in self._quotas:

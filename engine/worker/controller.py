@@ -106,7 +106,7 @@ class Controller:
     def notice(self) -> None:
         self._noticed = True
 
-    def runs(self) -> list[RunRow]:
+    def open_round(self) -> list[RunRow]:
         ended, last = [self._drained[n] for n in range(len(self._drained))], self._last
         self._round = Round(ended, queued=set(last.queued), parked=set(last.parked), crowded=last.crowded)
         self._round.opened_at = self._site.now()

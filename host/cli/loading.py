@@ -33,8 +33,7 @@ def load(target: str, ledger: str | None) -> Host:
         label = f"{target_of(vars(module)) or place}{f':{name}' if needs_name else ''}"
     host.definitions.workflows, host.definitions.target = {}, label
     host.settings.schedules = [each for each in host.settings.schedules if each.workflow in workflows]
-    for workflow in (*workflows, *host.settings.own_workflows):
-        host.definitions.hold(workflow)
+    host.definitions.hold(*workflows, *host.settings.own_workflows)
     host.settings.targeted = [workflow.id for workflow in workflows]
     if ledger is not None:
         host.settings.ledger = ledger

@@ -39,7 +39,7 @@ class Window:
         controller = assembly.controller
         assert controller
         # The runs of `on_ask` come from the writer's thread, and go first.
-        assembly.keeper.on_start = self._pending.appendleft
+        assembly.keeper.on_ask.on_start = self._pending.appendleft
         now_ms = 0
         while self._pending or self._open or self._sleeping:
             self._fill(now_ms)

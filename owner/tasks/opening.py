@@ -76,7 +76,7 @@ class Opening:
         plan: Sequence[Stage | Named],
         key: str | None,
         owner: Named,
-        workflows: Sequence[Named],
+        workflows: Sequence[Stage | Named],
         scope: str,
         by: str,
         adopt: bool = False,
@@ -110,8 +110,7 @@ class Opening:
     def apply(self, dispatcher: Dispatcher, tx: Transaction) -> tuple[OwnedRow, bool]:
         """The task, and whether it is new."""
         held = dispatcher.site.definitions
-        for workflow in self.workflows:
-            held.hold(workflow, tx)
+        held.hold(*self.workflows, ledger=tx)
         held.register(tx)
         tx.exclude_others()
         if self.key and (row := lookup.by_key(tx, self.key)):

@@ -185,8 +185,7 @@ class Task:
         by = actor(audit)
 
         def apply(tx: Transaction) -> TaskState:
-            for workflow in offered:
-                self._held.hold(workflow, tx)
+            self._held.hold(*offered, ledger=tx)
             self._held.register(tx)
             tx.lock(self._row(tx).read_record().open_runs())  # Before the task, as their own commits do.
             task = self._dispatcher.change(tx, self.id, lambda task: change(task, by))

@@ -141,6 +141,20 @@ def test_limit_that_bounds_nothing_is_refused(bad):
         Limit("api", **bad)
 
 
+async def test_limits_of_one_name_must_agree_except_with_older_versions(make_host):
+    def limited(id, version="1", **numbers):
+        (wf := Workflow(id, version)).node(lambda: 1, id="call", limit=Limit("api", **numbers))
+        return wf
+
+    old = [limited("a", per_second=5), limited("b", per_minute=300)]
+    host = await make_host([*old, limited("a", "2", per_second=9), limited("b", "2", per_second=9)])
+    with refused("E_DEFINITION", "`a.call` and `c.call` give the limit `api` different numbers"):
+        await host.start(limited("c", per_second=50))
+    with refused("E_DEFINITION", "different numbers"):
+        make_host([old[0], limited("c", per_second=5, concurrency=2)])
+    assert await (await host.start(limited("c", per_second=9))).result() == 1
+
+
 async def test_family_shares_a_budget_that_agents_side_by_side_cannot_pass(make_host):
     model = ScriptedModel([LOOK, FINE])
     await make_host([wf := mapping(mapping(desk(lookup_tool()), "inner"))], model=model)

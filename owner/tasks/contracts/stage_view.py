@@ -127,7 +127,7 @@ class StageView:
     @property
     def effects(self) -> list[Effect]:
         """Those that this generation and its children have made, or whose receipts they hold. Oldest first."""
-        run, port_of = self._run, self._reader.keeper.port_of
+        run, port_of = self._run, self._reader.keeper.adapters.port_of
         return self._reader.read(lambda at: store.views(at, pool.in_force(at, run, self._steps), port_of))
 
     @cached_property
