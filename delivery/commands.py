@@ -53,7 +53,7 @@ class Effects:
                 named = find_run(snapshot, run if isinstance(run, str) else run.id, None, None)
                 filters["run"] = list(descendants(snapshot, [named.number]))
             found = store.page(snapshot, filters, before, limit + 1)
-            views = store.views(snapshot, [row for _, row in found[:limit]], keeper.adapters.port_of)
+            views = store.listed(snapshot, [row for _, row in found[:limit]], keeper.adapters.port_of)
             return Page(views, str(found[limit - 1][0]) if len(found) > limit else None)
 
         return await keeper.site.ledger.read(look)

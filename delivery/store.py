@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..engine.artifacts import Artifact, canonical, parse
+from ..engine.artifacts import Artifact, CorruptArtifact, canonical, parse
 from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement, among, insert, update
 from ..engine.ledger.transaction import Transaction
@@ -88,6 +88,17 @@ def views(
         return typed(plain, port_of(row))
 
     return [view(row, earlier.get(row.earlier or "")) for row in rows]
+
+
+def listed(snapshot: Snapshot, rows: Sequence[EffectRow], port_of: Callable[[EffectRow], Port | None]) -> list[Effect]:
+    """One whose values are damaged has that as its error, and no request, so that it hides none of the others."""
+    try:
+        return views(snapshot, rows, port_of)
+    except CorruptArtifact as error:
+        if len(rows) > 1:
+            return [each for row in rows for each in listed(snapshot, [row], port_of)]
+        damage = RunError(code=error.code, message=error.message)
+        return [as_effect(rows[0], request=None).model_copy(update={"error": damage})]
 
 
 def typed(effect: Effect, port: Port | None) -> Effect:

@@ -73,6 +73,19 @@ async def test_damaged_values_hide_nothing_else_and_cannot_be_approved(lone_site
     assert ("E_ARTIFACT_CORRUPT" in pages["approval"], "Its team cannot be shown" in pages["team"]) == (True, True)
 
 
+async def test_damaged_request_hides_no_other_effect(lone_site, tmp_path):
+    for cents in 50_000, 60_000:
+        await waiting_for(await lone_site.host.start(lone_site.case.refund, Claim(order="A1", cents=cents)), "approval")
+    oldest = "(SELECT request FROM remit_effects ORDER BY number LIMIT 1)"
+    sql(str(tmp_path / "ledger.db"), f"UPDATE remit_artifacts SET body = CAST('{{' AS BLOB) WHERE ref = {oldest}")
+    sound, damaged = answer(await lone_site.viewer.get("/api/effects"))["items"]
+    assert (sound["request"]["cents"], sound["error"]) == (60_000, None)
+    assert (damaged["request"], damaged["error"]["code"]) == (None, "E_ARTIFACT_CORRUPT")
+    approval = await lone_site.operator.post(f"/api/effects/{damaged['id']}/approve")
+    assert answer(approval, 500)["code"] == "E_ARTIFACT_CORRUPT"
+    assert len(await lone_site.host.effects.list(state="asking")) == 2
+
+
 async def test_task_that_can_be_resumed_has_the_button(lone_site):
     host, case = lone_site.host, lone_site.case
     asking = await host.open_task("asks", plan=[case.vague])
