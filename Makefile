@@ -4,19 +4,22 @@ BIN := .venv/bin
 SOURCE := engine delivery owner workflows host
 export FILE
 
-.PHONY: demo test lint bench lost-receipt
+.PHONY: demo test lint acceptance bench lost-receipt
 
 demo: .venv/.core
 	@$(BIN)/python acceptance/demo.py "$$FILE"
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -n auto $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/lint-imports
+
+acceptance: .venv/.test
+	$(BIN)/python acceptance/simulation/run.py $(ARGS)
 
 bench: .venv/.test .venv-peers/.peers .venv-peers/.restate
 	$(BIN)/python acceptance/bench/run.py --peers .venv-peers/bin/python $(ARGS)

@@ -81,7 +81,7 @@ def temporary_server():
     if installed("initdb") is None:
         yield None
         return
-    with Server() as server:
+    with Server(fsync="off") as server:  # The tests that crash a server start one of their own.
         # In the environment, so that the commands which runs print, with no password, work as they are.
         os.environ["PGPASSWORD"] = server.password
         yield server.url().replace(f":{server.password}", "")
