@@ -1,8 +1,10 @@
 """Keep credentials out of what a server or a program says back."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
+from urllib.parse import quote
 
 _SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|signature|credential|session", re.IGNORECASE)
 # A shorter one is likely to occur in an answer by chance, and hiding it there would spoil the answer.
@@ -17,7 +19,7 @@ class Credentials:
         # The token of `Bearer token` or `id=token` may come back alone.
         tokens = [re.sub(r"^\w+[ =]+", "", part.strip()) for value in values for part in value.split(";")]
         secrets = {each for each in (*values, *tokens) if len(each) >= _SECRET_CHARS_MIN}
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._secrets = sorted({form for each in secrets for form in _spellings(each)}, key=len, reverse=True)
 
     def hide(self, text: str) -> str:
         for secret in self._secrets:
@@ -30,3 +32,8 @@ class Credentials:
         if isinstance(data, list):
             return [self.hide_in(each) for each in cast("list[Any]", data)]
         return self.hide(data) if isinstance(data, str) else data
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    """As it may come back in a URL, in JSON or in a Python error."""
+    return secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1], repr(secret)[1:-1]

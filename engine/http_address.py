@@ -17,7 +17,8 @@ def checked_base(url: object) -> str:
         raise malformed
     try:
         parts = urlsplit(url)
-        fit = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        # A name that cannot be encoded would fail in mid-send, where it would leave the outcome in doubt.
+        fit = parts.scheme in ("http", "https") and (parts.hostname or "").encode("idna") and parts.port != 0
     except ValueError:
         fit = parts = None
     if not fit or not parts or find_escape(parts.path):

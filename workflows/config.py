@@ -48,7 +48,9 @@ class Config:
             raise RemitError("E_CONFIG", f"{file} cannot be read: {error.strerror}.", "Check the path.") from None
         except UnicodeDecodeError as error:
             raise RemitError("E_CONFIG", f"{file}: byte {error.start:,} is not UTF-8.", "Save it as UTF-8.") from None
-        except tomllib.TOMLDecodeError as error:
+        except RecursionError:
+            raise RemitError("E_CONFIG", f"{file} is nested too deeply.", "Close each `[` and `{`.") from None
+        except ValueError as error:
             raise RemitError("E_CONFIG", f"{file} is not valid TOML: {error}.", "Mend that line.") from None
 
     @property

@@ -11,6 +11,7 @@ from ...engine.artifacts import canonical
 from ...engine.errors import Failure, Transient, bad_definition
 from ...engine.http_address import checked_base
 from ...engine.http_headers import Headers
+from ...engine.limits import SECONDS_MAX
 from ...engine.runs.reading.state import View
 from .remote import ObjectId
 from .unclear import Unclear
@@ -98,7 +99,7 @@ class GitHub:
         while url:
             answer = self._ask("GET", url, None)
             yield from answer.body[field] if field else answer.body
-            following = re.search(r'<([^>]*)>; *rel="next"', answer.headers.get("link", ""))
+            following = re.search(r'<([^<>]*)>; *rel="next"', answer.headers.get("link", ""))
             url = following and following[1]
 
     def _ask(self, method: str, url: str, body: object) -> "Answer":
@@ -177,6 +178,7 @@ def _limited_for(answer: "Answer") -> float | None:
         return None
     if answer.retry_after is not None:
         return answer.retry_after
-    if answer.headers.get("x-ratelimit-remaining") == "0" and (reset := answer.headers.get("x-ratelimit-reset", "")):
-        return max(float(reset) - time.time(), 0) + 1
+    reset = answer.headers.get("x-ratelimit-reset", "")
+    if answer.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return min(max(float(reset) - time.time(), 0) + 1, SECONDS_MAX)
     return 60 if answer.status == 429 or "rate limit" in str(answer) else None

@@ -56,7 +56,7 @@ class Remote:
     """
 
     def __init__(self, url: str, folder: str | os.PathLike[str]) -> None:
-        if not url or url.startswith("-") or re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", url):
+        if not url or url.startswith("-") or re.match(r"https?://[^/]*@|\w+://[^/@:]*:[^/@]*@", url):
             hint = "Give a URL or a path, and leave the login to ssh or git's credential helper."
             raise bad_definition("A remote is empty, begins with `-`, or has a login in it.", hint)
         self.url = url

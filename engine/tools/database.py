@@ -66,11 +66,14 @@ class Database:
         deadline = time.monotonic() + self._seconds
         was = connection.exec_driver_sql("PRAGMA query_only").scalar_one()
         connection.exec_driver_sql("PRAGMA query_only = 1")
+        # Even so, `ATTACH` and `VACUUM INTO` would make files.
+        attachable = raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         raw.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_GLANCES)
         try:
             yield
         finally:  # It may go back to the application's pool.
             raw.set_progress_handler(None, 0)
+            raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, attachable)
             connection.exec_driver_sql(f"PRAGMA query_only = {was}")
 
     @contextlib.contextmanager
@@ -106,9 +109,9 @@ def _url(given: str | os.PathLike[str] | sa.URL) -> sa.URL:
     except (exc.ArgumentError, ValueError, TypeError):
         raise unreadable from None
     if url.get_backend_name() == "sqlite":
-        if url.database in (None, "", ":memory:"):
+        if not url.database or url.database == ":memory:" or "\0" in url.database:
             raise unreadable
-        return sa.URL.create("sqlite", database=str(Path(url.database or "").expanduser().absolute()))
+        return sa.URL.create("sqlite", database=str(Path(os.path.expanduser(url.database)).absolute()))  # noqa: PTH111
     if "@" in f"{url.host}{url.database}":
         raise unreadable
     return url.set(drivername="postgresql+psycopg") if url.get_backend_name() in ("postgres", "postgresql") else url

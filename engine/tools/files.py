@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 import time
 from collections.abc import Generator, Iterator
@@ -35,7 +36,7 @@ Sought = Annotated[str, Field(min_length=1, max_length=200)]
 def file_tools(
     root: GivenRoot, *, prefix: str = "", authorize: Authorize = None, secrets: bool = False, timeout: float = 10
 ) -> list[StockTool]:
-    """`list_files`, `read_file` and `search_files`. `secrets=True` shows files such as `.env` and keys too."""
+    """`list_files`, `read_file` and `search_files`. `secrets=True` shows keys, tokens and files such as `.env`."""
     confined = Root(root, secrets)
     seconds = checked_seconds("A tool's `timeout`", timeout, 0.001, "E_DEFINITION")
 
@@ -51,7 +52,7 @@ def file_tools(
         folder = confined.folder(ctx)
         with _mendable(path):
             text, whole = _read(confined.locate(folder, path), path)
-        return part(text, line, column, None if whole else _TOO_LARGE)
+        return part(confined.shown(text), line, column, None if whole else _TOO_LARGE)
 
     def search_files(
         ctx: Context[Any], text: Sought, path: str = ".", pattern: Pattern = "", skip: Skip = 0
@@ -64,7 +65,7 @@ def file_tools(
             raise Correctable("`text` must be within one line.")
         walk = _Walk(confined, ctx, seconds)
         with _mendable(path):
-            return walk.page("matches", walk.matches(path, pattern, text.lower()), skip, MATCHES_MAX)
+            return walk.page("matches", walk.matches(path, pattern, text), skip, MATCHES_MAX)
 
     return confined.tools([list_files, read_file, search_files], prefix, authorize)
 
@@ -111,15 +112,17 @@ class _Walk:
                     pending += reversed(list(self._entries(real)))
 
     def matches(self, path: str, pattern: str, sought: str) -> Iterator[dict[str, Any]]:
+        # Folding rules a file or a line out quickly, but can change its length.
+        folded, exactly = sought.casefold(), re.compile(re.escape(sought), re.IGNORECASE)
         for name, real in self.files(path, pattern):
             text, whole = "", True
             with contextlib.suppress(Correctable), self._passing_over(name):
                 text, whole = _read(real, name)
             if not whole:
                 self._notes.append(f"Only the first {FILE_BYTES_MAX >> 20} MiB of {name} were searched.")
-            for number, line in enumerate(text.split("\n") if sought in text.lower() else (), 1):
-                if (at := line.lower().find(sought)) >= 0:
-                    start = max(0, min(at - (_EXCERPT_CHARS - len(sought)) // 2, len(line) - _EXCERPT_CHARS))
+            for number, line in enumerate(text.split("\n") if folded in text.casefold() else (), 1):
+                if folded in line.casefold() and (found := exactly.search(line := self._root.shown(line))):
+                    start = max(0, min(found.start() - (_EXCERPT_CHARS - len(sought)) // 2, len(line) - _EXCERPT_CHARS))
                     excerpt = printable(line[start : start + _EXCERPT_CHARS])
                     yield {"path": printable(name), "line": number, "text": excerpt}
                     if self._is_late():

@@ -26,7 +26,7 @@ _NAMES = (*_DIFF, "--numstat", "-z", "--no-renames")
 def git_tools(
     root: GivenRoot, *, prefix: str = "", authorize: Authorize = None, secrets: bool = False, timeout: float = 30
 ) -> list[StockTool]:
-    """`git_log`, `git_show` and `git_diff`. `secrets=True` shows files such as `.env` and keys too."""
+    """`git_log`, `git_show` and `git_diff`. `secrets=True` shows keys, tokens and files such as `.env`."""
     confined = Root(root, secrets)
     seconds = checked_seconds("A tool's `timeout`", timeout, 0.001, "E_DEFINITION")
     hidden = [f"**/{name}{under}" for name in confined.hidden for under in ("", "/**")]
@@ -50,7 +50,7 @@ def git_tools(
         paths = paths if git.is_subfolder or confined.checked(path).parts else ["--"]
         page = f"--skip={skip}", f"--max-count={COMMITS_MAX + 1}"
         result = await git.run("log", *_MESSAGE, _ENTRY, *page, *commits, *paths)
-        rows = [row.split("\0") for row in decoded(result.stdout_bytes).split("\n") if row]
+        rows = [row.split("\0") for row in confined.shown(decoded(result.stdout_bytes)).split("\n") if row]
         found = [dict(zip(("commit", "author", "date", "subject"), map(_cell, row), strict=False)) for row in rows]
         more = f"There are more. Go on with skip={skip + COMMITS_MAX}." if len(found) > COMMITS_MAX else None
         return noting(more, commits=found[:COMMITS_MAX])
@@ -68,7 +68,7 @@ def git_tools(
         note = await withheld(git, path, "diff-tree", "--no-commit-id", *compared)
         if not (result.stdout_bytes or note):
             raise Correctable(f"{revision!r} changed nothing under {path!r:.200}.")
-        return _part(result, line, column, note)
+        return _part(confined, result, line, column, note)
 
     async def git_diff(
         ctx: Context[Any],
@@ -86,7 +86,7 @@ def git_tools(
         compared = [await git.commit(each) for each in ([base, revision] if revision else [base])]
         command, emptied = ("diff-tree", []) if revision else ("diff-index", await git.filters())
         result = await git.run(command, *_PATCH, *compared, *paths, emptied=emptied)
-        return _part(result, line, column, await withheld(git, path, command, *compared, emptied=emptied))
+        return _part(confined, result, line, column, await withheld(git, path, command, *compared, emptied=emptied))
 
     return confined.tools([git_log, git_show, git_diff], prefix, authorize)
 
@@ -95,10 +95,10 @@ def _cell(text: str) -> str:
     return printable(text.strip())
 
 
-def _part(result: ProcessResult, line: int, column: int, note: str) -> dict[str, Any]:
+def _part(root: Root, result: ProcessResult, line: int, column: int, note: str) -> dict[str, Any]:
     output, beyond = result.stdout_bytes, None
     if result.truncated:  # What follows the first half is the end of the output.
         output = output[: PROCESS_OUTPUT_BYTES_MAX // 2]
         beyond = "The rest is too long to show. Give a narrower `path`."
-    shown = part(decoded(output), line, column, beyond)
+    shown = part(root.shown(decoded(output)), line, column, beyond)
     return noting(f"{shown.pop('cut', '')} {note}", **shown)

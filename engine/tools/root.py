@@ -10,6 +10,7 @@ from typing import Any
 from ..definition.wiring import is_async
 from ..errors import Correctable, bad_definition
 from ..worker.context import Context
+from .secrets import without_secrets
 from .stock import Authorize, StockTool
 
 GivenRoot = str | os.PathLike[str] | Callable[[Context[Any]], str | os.PathLike[str]]
@@ -31,7 +32,7 @@ class Root:
             raise bad_definition(f"A root cannot be {given!r:.80}.", "Give a folder, or a plain function of `ctx`.")
         if not isinstance(secrets, bool):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise bad_definition(f"`secrets` cannot be {secrets!r:.80}.", "Give True to show every secret file.")
-        self._given = given if callable(given) else Path(given).expanduser().absolute()
+        self._given = given if callable(given) else Path(os.path.expanduser(given)).absolute()  # noqa: PTH111
         self._secrets = secrets
         self.hidden = _INTERNAL if secrets else _INTERNAL + _SECRET
         """Patterns for the name of a file or folder, in any letter case."""
@@ -53,6 +54,9 @@ class Root:
 
     def hides(self, name: str) -> bool:
         return bool(self._hidden.match(name))
+
+    def shown(self, text: str) -> str:
+        return text if self._secrets else without_secrets(text)
 
     def withheld(self, paths: Iterable[str]) -> str:
         """Names the secrets among the paths, so that a model takes none for absent or unchanged."""

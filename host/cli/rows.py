@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -18,6 +19,8 @@ T = TypeVar("T")
 Format = Literal["jsonl", "csv"]
 
 _FORMATS: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "csv"}
+_HEADER_CHARS = 10_000
+_QUOTED = re.compile(r'(?<![^,;\t| ])"(?:[^"]|"")*+"')
 _JSON_HINT = "Give one JSON value on each line (`jq -c '.[]'` makes that of a list), or add --format csv."
 
 
@@ -102,8 +105,9 @@ def _decoded(where: str, data: bytes) -> str:
 
 def _dialect(text: str) -> dict[str, Any]:
     """From the header alone, since cells may hold any of the delimiters."""
-    try:
-        found = csv.Sniffer().sniff(text.lstrip()[:1000].splitlines()[0], ",;\t|")
-    except (csv.Error, IndexError):  # One column, or none.
+    header = _QUOTED.sub("title", text.lstrip()[:_HEADER_CHARS]).replace("\r", "\n").partition("\n")[0]
+    # In a tie, the one that is least likely to be part of a title.
+    delimiter = max("\t;,|", key=header.count)
+    if delimiter not in header:
         return {"delimiter": ","}
-    return {"delimiter": found.delimiter, "skipinitialspace": found.skipinitialspace}
+    return {"delimiter": delimiter, "skipinitialspace": header.count(f"{delimiter} ") == header.count(delimiter)}

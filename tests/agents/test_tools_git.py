@@ -42,6 +42,16 @@ def repo(tmp_path):
 
 
 class TestGit(OnSqlite):
+    async def test_secret_in_an_ordinary_file_or_a_message_is_withheld(self, make_host, repo):
+        token, key_line = "ghp_" + "Zq9X7" * 8, "Zq9+" * 16
+        commit(repo, f"Use {token}", {"deploy.sh": f"login {token}\n{key_line}\necho done\n"})
+        write(repo, {"deploy.sh": "echo done\n"})
+        calls = Call("git_log"), Call("git_show"), Call("git_diff")
+        log, shown, diff = await answers(make_host, git_tools(repo), *calls)
+        assert "Zq9" not in str([log, shown, diff])
+        assert "+login [secret withheld]\n+[secret withheld]\n+echo done" in shown["text"]
+        assert token in str(await answers(make_host, git_tools(repo, secrets=True), *calls))
+
     async def test_log_show_and_diff(self, make_host, repo):
         git(repo, "checkout", "-b", "topic", "HEAD~1")
         commit(repo, "Aside", {"new.txt": "aside\n"})
