@@ -1,6 +1,5 @@
 """The bounds on what a user may hand to remit."""
 
-import math
 import re
 
 from .errors import RemitError, bad_definition, bad_input
@@ -43,12 +42,15 @@ def checked_label(what: str, value: object) -> str:
 def checked_int(what: str, value: object, least: int, most: int, code: str = "E_INPUT") -> int:
     if type(value) is int and least <= value <= most:
         return value
-    # Python refuses to print a number of thousands of digits.
-    shown = "so long a number" if isinstance(value, int) and value.bit_length() > 256 else f"{value!r:.80}"
-    raise RemitError(code, f"{what} cannot be {shown}.", f"Give a whole number from {least:,} to {most:,}.")
+    raise RemitError(code, f"{what} cannot be {_shown(value)}.", f"Give a whole number from {least:,} to {most:,}.")
 
 
 def checked_seconds(what: str, value: object, least: float, code: str = "E_INPUT") -> float:
-    if isinstance(value, int | float) and math.isfinite(value) and least <= value <= SECONDS_MAX:
+    if isinstance(value, int | float) and least <= value <= SECONDS_MAX:
         return float(value)
-    raise RemitError(code, f"{what} cannot be {value!r:.80}.", f"Give a number of seconds, {least:g} or more.")
+    raise RemitError(code, f"{what} cannot be {_shown(value)}.", f"Give a number of seconds, {least:g} or more.")
+
+
+def _shown(value: object) -> str:
+    # Python refuses to print a number of thousands of digits.
+    return "so long a number" if isinstance(value, int) and value.bit_length() > 256 else f"{value!r:.80}"

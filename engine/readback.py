@@ -130,7 +130,7 @@ def _leaf_problem(value: object) -> str | None:
     if isinstance(value, SecretStr | SecretBytes | Secret):
         return "is a secret, and secrets are never stored; pass it in `deps`"
     if (isinstance(value, float) and not math.isfinite(value)) or (isinstance(value, Decimal) and value.is_nan()):
-        return f"is {'NaN' if value != value else 'infinite'}, which JSON cannot hold"
+        return f"is {'infinite' if isinstance(value, float) and value == value else 'NaN'}, which JSON cannot hold"
     if isinstance(value, int) and abs(value) >= _INT_MAX:
         return "is an integer of 4,300 digits or more"
     try:

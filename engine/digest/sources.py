@@ -46,7 +46,9 @@ class Source:
 
     @property
     def is_cell(self) -> bool:
-        return self.filename != self.namespace.get("__file__", self.filename if _is_file(self.filename) else None)
+        if "__file__" in self.namespace:
+            return self.filename != self.namespace["__file__"]
+        return not _is_file(self.filename)
 
     def function(self, code: CodeType) -> tuple[Statement, Function] | None:
         twin = self._twin(code) if self._checked and self.outline.statements else code

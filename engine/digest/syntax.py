@@ -43,6 +43,8 @@ def fingerprint(tree: ast.AST, dropped: Container[object]) -> str:
                 items = cast("list[object]", item)
                 words.append(f"[{len(items)}]")
                 pending += reversed(items)
+            case None:  # The key of `{**a}` or a default that is missing, either of which could be the constant.
+                words.append("absent")
             case _:
                 words.append(literal(item))
     return hashlib.sha256(" ".join(words).encode()).hexdigest()

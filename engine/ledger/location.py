@@ -31,10 +31,10 @@ class Location:
             if not _URL.fullmatch(address := _POSTGRESQL.sub("postgresql://", address, count=1)):
                 raise unreadable_url()
             return cls(address, named=True)
-        if "://" not in address and re.search(r":[^/\\]*@", address):
+        if "://" not in address and re.search(r":[^:/\\]*@", address):
             raise bad_input("The ledger looks like a mistyped URL.", "Give a `postgresql://` URL, or a file's path.")
-        if "://" in address or address.strip() in ("", ":memory:") or "password=" in address:
-            shown = f"{address.partition('://')[0]}://…" if "://" in address else re.sub("password=.*", "…", address)
+        if "://" in address or address.strip() in ("", ":memory:") or "password=" in address or "\0" in address:
+            shown = re.sub("(?s)(?<=://).*|password=.*", "…", address)
             raise bad_input(f"{shown!r} cannot be a ledger.", "Give a file's path, or a `postgresql://` URL.")
         return cls(str(Path(os.path.expanduser(address)).resolve()), named=True)  # noqa: PTH111
 
