@@ -137,7 +137,7 @@ def reopen(task: TaskDraft, by: str, reason: str, named: object) -> None:
         work.claim(task.tx, task.caller, task.id, task.caller.id)
         on_board.resolve(task, task.id, [each.id for each in late if each.task_id == task.id], f"Reopened by {by}.")
         task.row.closed = False
-    first_void = record.stages.index(stage) + 1 if stage else sum(bool(each.proofs) for each in record.stages)
+    first_void = record.stages.index(stage) + 1 if stage else record.position
     plans.extend(task, plans.void_from(task, first_void, f"the task was reopened by {by}", by))
     if stage:
         on_board.reject(task, stage.id, reason)

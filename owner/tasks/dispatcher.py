@@ -17,7 +17,6 @@ from ...engine.ledger.transaction import Transaction
 from ...engine.ledger.watchers import Watchers
 from ...engine.runs.leases import Workers
 from ...engine.worker.controller import Controller
-from ...engine.worker.execution import Execution
 from .table import OwnedRow, owned, owned_rows
 
 # Every host has a dispatcher, and only one with tasks waits for the rest to be imported.
@@ -64,7 +63,7 @@ class Dispatcher:
         if self._controller and self._is_mine(task.id):
             for number in task.record.open_runs():
                 self._controller.admit_run(number)
-            self._prepare_call(tx, row)
+            tx.gather("contract calls", row, self._prepare_calls)
         return task
 
     async def take_on(self, id: int) -> None:
@@ -81,12 +80,13 @@ class Dispatcher:
         self._backlog = False
         served = cache(lambda: {digest for lease in Workers(tx).alive.values() for digest in lease.digests})
         for row in self._needing_calls(tx):
-            if self._workflow_for(row):
-                self.change(tx, row.number, partial(self._mark, stranded=False)) if row.at_rest else self._prepare_call(
-                    tx, row
-                )
-            elif row.digest and not row.at_rest and row.digest not in served():
-                self.change(tx, row.number, partial(self._mark, stranded=True))
+            if self._workflow_for(row) is None:
+                if row.digest and not row.at_rest and row.digest not in served():
+                    self.change(tx, row.number, partial(self._mark, stranded=True))
+            elif row.at_rest:
+                self.change(tx, row.number, partial(self._mark, stranded=False))
+            else:
+                tx.gather("contract calls", row, self._prepare_calls)
 
     def is_going_on(self, snapshot: Snapshot) -> bool:
         return bool(self.calls) or any(self._workflow_for(row) for row in self._needing_calls(snapshot))
@@ -126,32 +126,25 @@ class Dispatcher:
         held = self.site.definitions
         return held.workflows.get(row.digest) if row.digest else held.newest_held().get(row.workflow or "")
 
-    def _prepare_call(self, tx: Transaction, row: OwnedRow) -> None:
-        from .contracts.calls import ContractCall
-        from .contracts.stage_view import TaskReader
+    def _prepare_calls(self, tx: Transaction, rows: list[OwnedRow]) -> None:
+        """A commit's calls share their reads. Those that find no room are left in the ledger, for a later look."""
+        from .contracts.calls import prepare
 
-        site, workflow = self.site, row.contract_call and self._workflow_for(row)
-        if not workflow or site.stopping.is_set() or not self._has_room(row.number):
-            return
-        record = row.read_record()
-        stage = record.current
-        assert stage
-        run = tx.saved.get(stage.run or 0) or (Snapshot.run(tx, stage.run) if stage.run else None)
-        steps = tx.steps([run])[run.number] if run else {}
-        reader = TaskReader(self._keeper, row, record, tx.artifacts)
-        execution = Execution(site.loop, site.threads, site.variables, lambda: None)
-        tx.after.append(partial(self._launch, ContractCall(reader, stage, workflow, run, steps, execution)))
-
-    def _has_room(self, task: int) -> bool:
-        room = task in self.calls or len(self.calls) < CALLS_AT_ONCE
-        self._backlog |= not room
-        return room
+        latest = {row.number: row for row in rows}.values()
+        due = [(row, workflow) for row in latest if row.contract_call and (workflow := self._workflow_for(row))]
+        due.sort(key=lambda each: each[0].number not in self.calls)  # These have their places already.
+        room = CALLS_AT_ONCE - len(self.calls) + sum(row.number in self.calls for row, _ in due)
+        self._backlog |= len(due) > room
+        if due and room and not self.site.stopping.is_set():
+            tx.after += [partial(self._launch, call) for call in prepare(tx, self._keeper, due[:room])]
 
     def _launch(self, call: ContractCall) -> None:
         row = call.reader.row
-        if (under_way := self.calls.get(row.number)) and under_way.reader.row.revision >= row.revision:
+        under_way = self.calls.get(row.number)
+        if under_way and under_way.reader.row.revision >= row.revision:
             return
-        if not self._has_room(row.number):
+        if not under_way and len(self.calls) >= CALLS_AT_ONCE:
+            self._backlog = True
             return
         self.calls[row.number], call.started_at = call, self.site.now()
 

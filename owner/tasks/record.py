@@ -146,6 +146,16 @@ class TaskRecord:
         """The first stage that is not accepted."""
         return next((stage for stage in self.stages if not stage.proofs), None)
 
+    @property
+    def position(self) -> int:
+        """How many stages are accepted."""
+        return sum(bool(stage.proofs) for stage in self.stages)
+
+    @property
+    def handed_on(self) -> str | None:
+        """What the current stage is given, unless its contract binds it: the result before, or the requirement."""
+        return self.stages[self.position - 1].result if self.position else self.requirement
+
     def proofs_of(self, item: str) -> list[tuple[StageRecord, Proof]]:
         return [(stage, proof) for stage in self.stages if item in stage.proves for proof in stage.proofs]
 

@@ -1,16 +1,19 @@
 """Call a contract, outside any transaction. Each call gives the change that records what came of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
+from ....delivery.keeper import Keeper
 from ....engine import RemitError, Workflow
 from ....engine.artifacts import Artifact, canonical, parse
 from ....engine.ledger.database import StorageFault
 from ....engine.ledger.records import RunRow, Step
+from ....engine.ledger.snapshot import runs_by_number
+from ....engine.ledger.transaction import Transaction
 from ....engine.limits import checked_int
 from ....engine.outcomes import Problem
 from ....engine.redaction import storable, summary
@@ -21,6 +24,7 @@ from ..owners.admission import ask, begin_repair, question_of
 from ..owners.decisions import AskRequester
 from ..plans import no_contract
 from ..record import StageRecord
+from ..table import OwnedRow
 from . import results
 from .contract import OwnerContract, Repair, Unmet
 from .stage_view import StageView, TaskReader
@@ -112,10 +116,9 @@ class ContractCall:
         return partial(results.bound, digest=self.workflow.digest, input=input)
 
     def _handed_on(self) -> JsonText:
-        """The result before, or the requirement; over it, the objects that were given as answers for this stage."""
+        """With the objects that were given as answers for this stage laid over it."""
         record = self.reader.record
-        position = record.stages.index(self.stage)
-        body = self.reader.body(record.stages[position - 1].result if position else record.requirement)
+        body = self.reader.body(record.handed_on)
         for answer in (answer for answer in record.answers if answer.stage == self.stage.id):
             value, extra = parse(body), parse(self.reader.body(answer.value))
             if isinstance(value, dict) and isinstance(extra, dict):
@@ -183,3 +186,28 @@ class ContractCall:
         value = await self._call("prepare_repair", self._view(self.stage.failure), repair)
         input: Artifact = checked("The input that `prepare_repair` gave", self.workflow.input, value)
         return partial(begin_repair, input=input)
+
+
+def prepare(tx: Transaction, keeper: Keeper, due: Sequence[tuple[OwnedRow, Workflow]]) -> list[ContractCall]:
+    """The calls that these tasks need, with the values that most contracts read at hand."""
+    site, records = keeper.site, [row.read_record() for row, _ in due]
+    stages = [record.stages[record.position] for record in records]
+    unsaved = [stage.run for stage in stages if stage.run and stage.run not in tx.saved]
+    found = {run.number: run for run in tx.runs(runs_by_number, unsaved)} if unsaved else {}
+    runs = [(tx.saved.get(stage.run) or found[stage.run]) if stage.run else None for stage in stages]
+    steps = tx.steps(filter(None, runs))
+    wanted = [
+        (run.input, run.result) if run else (record.handed_on,) for record, run in zip(records, runs, strict=True)
+    ]
+    bodies = tx.bodies({ref for refs in wanted for ref in refs if ref})
+    return [
+        ContractCall(
+            TaskReader(keeper, row, record, bodies),
+            stage,
+            workflow,
+            run,
+            steps[run.number] if run else {},
+            Execution(site.loop, site.threads, site.variables, lambda: None),
+        )
+        for (row, workflow), record, stage, run in zip(due, records, stages, runs, strict=True)
+    ]

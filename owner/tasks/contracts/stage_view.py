@@ -10,7 +10,7 @@ from ....delivery import Effect, store
 from ....delivery.history import pool
 from ....delivery.keeper import Keeper
 from ....engine import Node, RemitError, RunError, Workflow
-from ....engine.artifacts import canonical, parse
+from ....engine.artifacts import Artifact, canonical, parse
 from ....engine.definition.plan import RESULT
 from ....engine.ledger.records import RunRow, Step
 from ....engine.ledger.snapshot import Snapshot
@@ -39,7 +39,9 @@ class TaskReader:
     def body(self, ref: str | None) -> bytes:
         if ref is None:
             return b"null"
-        return self.at_hand.get(ref) or self.read(lambda snapshot: snapshot.artifact(ref).body)
+        if ref in self.at_hand:
+            return Artifact.read(ref, self.at_hand[ref]).body
+        return self.read(lambda snapshot: snapshot.artifact(ref).body)
 
     def task_view(self) -> TaskView:
         """With the requirement and the results in their workflows' types, where this host holds those."""

@@ -116,10 +116,9 @@ def _advance(task: TaskDraft) -> None:
 
 
 def _revise(task: TaskDraft, decision: Revise, by: str, by_person: bool) -> None:
-    record, stage = task.record, task.record.current
+    record, kept = task.record, task.record.position
     if len(decision.stages) > REVISION_STAGES_MAX:
         raise refused(f"A decision plans at most {REVISION_STAGES_MAX} stages.", "Plan the rest later.")
-    kept = record.stages.index(stage) if stage else len(record.stages)
     stages = decision.stages if by_person else [plans.held_to_terms(record, each) for each in decision.stages]
     plans.check_stages(task, stages, kept)
     if by_person:
