@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .board.arguments import Verification
     from .board.board import Board
     from .board.caller import Caller
-    from .board.team_tools import board_tools, lead_tools, team_tasks
+    from .board.team_tools import board_tools, lead_tools, team_tasks, unclosed_team_tasks
     from .board.views import (
         Accepted,
         BoardPage,
@@ -113,6 +113,7 @@ __all__ = [
     "board_tools",
     "lead_tools",
     "team_tasks",
+    "unclosed_team_tasks",
 ]
 
 __getattr__ = on_first_use(
@@ -133,7 +134,7 @@ __getattr__ = on_first_use(
         "tasks.contracts.stage_view": "StageView",
         "tasks.state": "StageState TaskBlocked TaskCancelled TaskEvent TaskState TaskView",
         "tasks.task": "Task",
-        "board.team_tools": "board_tools lead_tools team_tasks",
+        "board.team_tools": "board_tools lead_tools team_tasks unclosed_team_tasks",
         "board.views": "Accepted BoardPage Fact Handoff Move Receipt Rejected ScopeTotals "
         "Stats TaskDetail TaskLine Verified",
     },

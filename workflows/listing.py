@@ -69,7 +69,8 @@ def built_ins(config: Source = None) -> list[Workflow[Any, Any]]:
 
 @cache
 def declared() -> dict[str, BuiltIn]:
-    return {each.id: each for each in (_SUMMARY, *(each for family in _families() for each in family.BUILT_INS))}
+    found = (each for family in _families() for each in getattr(family, "BUILT_INS", ()))
+    return {each.id: each for each in (_SUMMARY, *found)}
 
 
 @cache

@@ -17,9 +17,10 @@ from . import tools
 from .board import Board
 from .caller import Caller
 from .reading.detail import read_detail
+from .reading.listings import every_unclosed
 from .reading.pages import PAGE_ROWS, Query
 from .task_rows import in_scope
-from .views import Check, TaskDetail
+from .views import Check, TaskDetail, TaskLine
 
 T = TypeVar("T")
 
@@ -39,11 +40,26 @@ async def team_tasks(ctx: Context[Any]) -> list[TaskDetail]:
     """Every task on the board of the run's team, oldest first."""
 
     def look(snapshot: Snapshot) -> list[TaskDetail]:
-        scopes = {row.scope for row in team.roster(snapshot, ctx.team.head(snapshot).number)}
-        found = sorted((id, scope) for scope in scopes for id in snapshot.column(in_scope, scope))
-        return [read_detail(snapshot, scope, id, Query("summary", id, PAGE_ROWS)) for id, scope in found]
+        if (scope := _scope_of(ctx, snapshot)) is None:
+            return []
+        ids = sorted(snapshot.column(in_scope, scope))
+        return [read_detail(snapshot, scope, id, Query("summary", id, PAGE_ROWS)) for id in ids]
 
     return await ctx.team.read(look)
+
+
+async def unclosed_team_tasks(ctx: Context[Any]) -> list[TaskLine]:
+    """Those that are not closed, oldest first, in one read and without their records."""
+
+    def look(snapshot: Snapshot) -> list[TaskLine]:
+        scope = _scope_of(ctx, snapshot)
+        return every_unclosed(snapshot, scope)[::-1] if scope else []
+
+    return await ctx.team.read(look)
+
+
+def _scope_of(ctx: Context[Any], snapshot: Snapshot) -> str | None:
+    return next((row.scope for row in team.roster(snapshot, ctx.team.head(snapshot).number)), None)
 
 
 def caller_of(by: ToolCaller) -> Caller:

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from ...delivery import Adapter, Effects, store
 from ...delivery.keeper import Keeper
-from ...engine import Context, RemitError, Run, Workflow
+from ...engine import Context, RemitError, Run
 from ...engine.ledger.database import StorageFault
 from ...engine.ledger.transaction import Transaction
 from ...engine.runs import commands as run_commands
@@ -66,7 +66,7 @@ class _Giver:
 
     async def give(self, command: Command, key: str) -> Given:
         if isinstance(command, StartRun):
-            workflow, input = self._workflow(command.workflow), JsonText.of(command.input)
+            workflow, input = self._held.require_held(command.workflow), JsonText.of(command.input)
             start = Start.of(workflow, input, command.key or key, lane=command.lane)
             return Given(run=(await self.ledger.write(partial(start.apply, self._held)))[0].id)
         audit: Audit = {"by": command.by, "command_id": key}
@@ -82,9 +82,10 @@ class _Giver:
 
     async def _open(self, command: OpenTask, key: str) -> Given:
         plan = [
-            Stage(self._workflow(str(each.workflow)), each.proves, each.confirm, each.name) for each in command.plan
+            Stage(self._held.require_held(str(each.workflow)), each.proves, each.confirm, each.name)
+            for each in command.plan
         ]
-        owner = command.owner if command.owner in (RULES, MANUAL) else self._workflow(command.owner)
+        owner = command.owner if command.owner in (RULES, MANUAL) else self._held.require_held(command.owner)
         given = command.title, JsonText.of(command.requirement), command.acceptance, plan, key, owner, (), command.scope
         opening = Opening.of(self._held, *given, actor({"by": command.by}), notify=command.notify)
         return Given(task=(await self.ledger.write(partial(opening.apply, self._dispatcher)))[0].number)
@@ -105,7 +106,8 @@ class _Giver:
         def cancel_unless_acted(tx: Transaction) -> Given:
             draft = self._held.current(tx, row.number)
             if store.of_run(tx, row.number):
-                raise RemitError("E_STATUS", f"Run {row.id} has already acted.", "See what it has done.")
+                hint = f"See what it has done: remit effects --run {row.id}"
+                raise RemitError("E_STATUS", f"Run {row.id} has already acted.", hint)
             run_commands.cancel(draft, actor(audit), True, ())
             self._held.save(tx, draft)
             return given
@@ -133,8 +135,3 @@ class _Giver:
             case CancelTask():
                 await task.cancel(**audit)
         return Given(task=task.id)
-
-    def _workflow(self, id: str) -> Workflow:
-        if (workflow := self._held.newest_held().get(id)) is None:
-            raise RemitError("E_NOT_FOUND", f"This host has no workflow {id!r:.140}.", "Give it to the host.")
-        return workflow

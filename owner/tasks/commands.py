@@ -152,7 +152,7 @@ def upgrade(task: TaskDraft, by: str, plan: Plan, keep: bool) -> None:
     stage = _require_open(task).record.current
     if stage is None or stage.workflow != plan.workflow:
         raise bad_input(
-            f"The current stage of task {task.id} is not one of `{plan.workflow}`.", "See `remit task show`."
+            f"The current stage of task {task.id} is not one of `{plan.workflow}`.", f"See `remit task show {task.id}`."
         )
     if not plan.has_contract:
         raise plans.no_contract(plan.workflow)

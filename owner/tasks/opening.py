@@ -22,6 +22,7 @@ from .contracts.contract import OwnerContract
 from .dispatcher import Dispatcher
 from .draft import TaskDraft
 from .owners.decisions import Stage
+from .owners.rules import plan_gap
 from .record import MANUAL, RULES, Notify, TaskRecord
 from .table import OwnedRow
 
@@ -99,10 +100,9 @@ class Opening:
             opened_for=items,
             typed_by=first.id if first and codec is first.input else None,
             owner=held.know(owner).id if isinstance(owner, Workflow) else checked_id("an owner", owner),
-            permitted=list(dict.fromkeys(checked_id("a workflow's id", each.workflow) for each in (*stages, *others))),
             notify=notify and _checked_notify(notify),
         )
-        plans.set_terms(record, [*stages, *(each for each in workflows if isinstance(each, Stage))])
+        plans.set_terms(record, [*stages, *others])
         given += [owner] if isinstance(owner, Workflow) else []
         key = None if key is None else checked_label("a key", key)
         return cls(record, stored, stages, given, key, checked_name("a scope", scope), by, adopt)
@@ -130,6 +130,12 @@ class Opening:
         row = OwnedRow(0, self.key, self.scope, record=canonical(self.record).decode())
         task = TaskDraft(tx, held, row, row.read_record())
         plans.check_stages(task, self.stages, 0)
+        if owner == RULES and (gap := plan_gap(self.record.items, self.stages)):
+            hint = (
+                "Plan a stage for each item, and name the item in its `proves`. To plan the rest later, "
+                f'give the task the owner "{MANUAL}" or an owner workflow.'
+            )
+            raise bad_input(f"{gap} The rule-following owner could never complete this task.", hint)
         row.number = work.open_task(
             tx, DispatcherCaller(self.scope, self.by, lead=True), task.record.title, None, None
         ).id

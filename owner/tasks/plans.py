@@ -40,25 +40,23 @@ def check_stages(task: TaskDraft, stages: Sequence[Stage], kept: int) -> None:
 
 def set_terms(record: TaskRecord, stages: Sequence[Stage]) -> None:
     """A person has planned these, and so permits their workflows, on these terms."""
-    for workflow in dict.fromkeys(str(stage.workflow) for stage in stages):
+    for workflow in dict.fromkeys(checked_id("a workflow's id", stage.workflow) for stage in stages):
         uses = [stage for stage in stages if stage.workflow == workflow]
         proves = [item for stage in uses for item in stage.proves]
         record.terms[workflow] = Terms(proves, any(stage.confirm for stage in uses))
-        record.permitted += [workflow] * (workflow not in record.permitted)
 
 
 def held_to_terms(record: TaskRecord, stage: Stage) -> Stage:
     """An owner's stage cannot shed a confirmation, or claim an item that a person gave to another workflow."""
-    if stage.workflow not in record.permitted:
-        hint = f"It may use {', '.join(record.permitted) or 'none'}."
-        raise RemitError("E_NOT_PERMITTED", f"This task may not use the workflow {stage.workflow!r:.140}.", hint)
     if (terms := record.terms.get(str(stage.workflow))) is None:
-        return stage
+        hint = f"It may use {', '.join(record.terms) or 'none'}."
+        raise RemitError("E_NOT_PERMITTED", f"This task may not use the workflow {stage.workflow!r:.140}.", hint)
     for item in stage.proves:
         provers = [workflow for workflow, other in record.terms.items() if item in other.proves]
         if provers and stage.workflow not in provers:
             message = f"`{stage.workflow}` may not prove {item!r}."
-            raise RemitError("E_NOT_PERMITTED", message, f"The requester gave that to {', '.join(provers)}.")
+            hint = f"The requester gave that to {', '.join(provers)}, and can offer another as `Stage(wf, proves=...)`."
+            raise RemitError("E_NOT_PERMITTED", message, hint)
     return replace(stage, confirm=stage.confirm or terms.confirm)
 
 

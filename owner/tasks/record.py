@@ -107,12 +107,12 @@ class TaskRecord:
     opened_with: list[str]
     items: list[str]
     owner: str
-    permitted: list[str]
     opened_for: list[str]
     """The items that it was opened with."""
     typed_by: str | None
     """The workflow whose input the requirement must be."""
     terms: dict[str, Terms] = field(default_factory=dict[str, Terms])
+    """For each workflow that an owner may plan with."""
     stages: list[StageRecord] = field(default_factory=list[StageRecord])
     opened_ms: int = 0
     seed: str = ""

@@ -63,7 +63,7 @@ class TaskViewer:
     def view(self) -> TaskView:
         latest = [_event(row) for row in reversed(self._snapshot.rows(_latest_events, self._row.number))]
         record = self._record
-        return TaskView(**self._common(), events=latest, workflows=record.permitted, suggestion=suggest(record))
+        return TaskView(**self._common(), events=latest, workflows=list(record.terms), suggestion=suggest(record))
 
     def _common(self) -> dict[str, Any]:
         row, record, value = self._row, self._record, self._reader.value

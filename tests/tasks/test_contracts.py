@@ -5,9 +5,9 @@ import pytest
 from bank import Pay
 from remit.delivery import allow
 from remit.engine import Failure, Workflow
-from remit.owner import Caller, Repair, RepairStage, Stage, TaskBlocked, Unmet
+from remit.owner import Caller, Repair, RepairStage, Revise, Stage, TaskBlocked, Unmet
 from remit.workflows import evidence_summary
-from stages import at_least, contract, events, paying_stage, stage, standing
+from stages import at_least, contract, events, owner, paying_stage, stage, standing
 from support import Gate, refused, until
 
 
@@ -141,6 +141,18 @@ async def test_repairs_are_bounded_and_the_block_names_the_cause(make_host):
     assert "3 is under 9" in state.error.message
     with refused("E_DECISION_REFUSED", "2 repairs"):
         await task.decide(RepairStage())
+    assert f"task amend {task.id} --input" in state.next
+    await task.amend(7)
+    assert await task.result() == 9
+
+
+async def test_used_up_repairs_after_an_accepted_stage_call_for_a_revision_which_keeps_it(make_host):
+    task = await (await make_host()).open_task("t", 0, plan=[stage("a"), stage("b", **at_least(9, max_repairs=1))])
+    before = await task.settled()
+    assert f"task decide {task.id} revise --plan" in before.next
+    assert f"remit task decide {task.id} retry" in before.error.message
+    await task.decide(Revise([stage("c")]))
+    assert (await task.result(), (await task.state()).stages[0]) == (2, before.stages[0])
 
 
 async def test_failure_files_a_blocker_that_its_repair_resolves(make_host):
@@ -276,7 +288,8 @@ async def test_restarted_host_finds_failure_and_missing_proof_in_the_ledger(make
     plan = [Stage(stage("a", validate_completion=lambda stage: Unmet("no")), ["one"]), Stage(stage("b"), ["two"])]
     async with make_host() as host:
         for each in plan, [Stage(stage("c", work), ["one"])]:
-            await (await host.open_task("t", 1, ["one", "two"], each)).settled()
+            task = await host.open_task("t", 1, ["one", "two"], each, owner=owner(lambda view: view.suggestion))
+            await task.settled()
     failed, rejected = await (await make_host()).tasks()
     assert (failed.stages[0].failure.code, failed.stages[0].failure.evidence) == ("NO_DATA", [{"rows": 0}])
     assert [item.lacks for item in failed.acceptance] == ["stage `c` is not accepted", "no stage of the plan proves it"]

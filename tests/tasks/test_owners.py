@@ -23,18 +23,33 @@ async def test_own_owner_sees_why_it_was_refused_and_plans_what_is_missing(make_
     assert refusals == ["No accepted stage proves 'three'. Plan a stage that does."]
 
 
-async def test_rules_block_on_an_item_that_no_stage_proves(make_host):
-    host = await make_host()
-    task = await host.open_task("t", 0, ["one", "two"], [Stage(stage("a"), ["one"])])
+async def test_plan_that_the_rules_could_never_complete_is_refused_and_another_owner_starts_on_it(make_host):
+    host, partial = await make_host(), ("t", 0, ["one", "two"], [Stage(stage("a"), ["one"])])
+    with refused("E_INPUT", "No stage of the plan proves 'two'"):
+        await host.open_task(*partial)
+    with refused("E_INPUT", "The plan is empty"):
+        await host.open_task("t")
+    assert (await host.tasks(), await host.runs()) == ([], [])
+    task = await host.open_task(*partial, owner=owner(lambda view: view.suggestion))
+    assert (standing(state := await task.settled()), state.reason) == ({"a": "accepted"}, "blocked")
+
+
+@pytest.mark.parametrize("by", ["amending", "revising"])
+async def test_rules_block_on_an_item_that_no_stage_proves(make_host, by):
+    host, later = await make_host(), stage("b")
+    task = await host.open_task("t", 0, ["one"], [Stage(stage("a"), confirm=True), Stage(later, ["one"])])
+    await task.settled()
+    if by == "amending":
+        await task.amend(acceptance=["two"])
+        await task.confirm()
+    else:
+        await task.amend(acceptance=["one", "two"])
+        await task.decide(Revise([Stage(later, ["one"])]))
     state = await task.settled()
-    assert (state.status, state.reason, state.error.message) == (
-        "claimed",
-        "blocked",
-        "No stage of the plan proves 'two'.",
-    )
-    assert f"task decide {task.id} revise" in state.next
-    with refused("E_DECISION_REFUSED", "'two'"):
-        await task.decide(Complete())
+    assert (state.reason, state.error.message) == ("blocked", "No stage of the plan proves 'two'.")
+    assert (state.stages[-1].run_id, f"task decide {task.id} revise" in state.next) == (None, True)
+    await task.decide(Revise([Stage(later, [item.text for item in state.acceptance])]))
+    assert await task.result() == 1 + (by == "amending")
 
 
 async def driven(task):
@@ -147,7 +162,8 @@ async def test_owner_cannot_shed_a_confirmation_or_move_an_item_to_an_easier_sta
     script = [Revise([Stage("look", ["fixed"])]), Revise([Stage("other", ["fixed"]), Stage("fix")])]
     deciding = owner(lambda view: script.pop(0) if script else view.suggestion)
     plan = [stage("look"), Stage(stage("fix"), ["fixed"], confirm=True)]
-    task = await (await make_host()).open_task("t", 0, ["fixed"], plan, owner=deciding, workflows=[stage("other")])
+    offered = [Stage(stage("other"), ["fixed"])]
+    task = await (await make_host()).open_task("t", 0, ["fixed"], plan, owner=deciding, workflows=offered)
     state = await task.settled()
     assert (state.reason, standing(state)) == ("confirmation", {"other": "accepted", "fix": "open"})
     (refusal,) = await events(task, "decision.refused")
@@ -189,3 +205,11 @@ async def test_two_hosts_judge_one_stage_and_one_verdict_is_recorded(make_host, 
     assert standing(await task.settled()) == {"a": "accepted"}
     await clock.advance(1)
     assert len(await events(task, "stage.accepted")) == len(await events(task, "task.accepted")) == 1
+
+
+async def test_workflow_that_is_offered_bare_cannot_prove_an_item_that_was_given_to_another(make_host):
+    host, easy_way = await make_host(), owner(lambda view: Revise([Stage("easy", ["tested"])]))
+    plan = [Stage(stage("tests"), ["tested"])]
+    task = await host.open_task("t", 0, ["tested"], plan, owner=easy_way, workflows=[stage("easy")])
+    state = await task.settled()
+    assert (standing(state), state.refusal.code) == ({"tests": "open"}, "E_NOT_PERMITTED")

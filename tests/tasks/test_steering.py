@@ -8,7 +8,7 @@ from remit.delivery import allow
 from remit.engine import Workflow
 from remit.host import BlockingHost
 from remit.owner import Block, Caller, RetryStage, Revise, Stage, TaskCancelled
-from stages import at_least, contract, events, paying_stage, stage, standing
+from stages import at_least, contract, events, owner, paying_stage, stage, standing
 from support import Gate, refused, until
 
 
@@ -87,7 +87,8 @@ async def test_reopening_takes_a_stages_own_name_before_a_workflows(make_host):
 
 
 async def test_item_that_is_dropped_and_restored_is_still_proved(make_host):
-    task = await (await make_host()).open_task("t", 0, ["one", "two"], [Stage(stage("a"), ["one"])])
+    host, follower = await make_host(), owner(lambda view: view.suggestion)
+    task = await host.open_task("t", 0, ["one", "two"], [Stage(stage("a"), ["one"])], owner=follower)
     await task.settled()
     assert (await task.amend(acceptance=["three"])).stages[0].proves == []
     await task.amend(acceptance=["one"])

@@ -1,5 +1,1 @@
 """Messages in, notifications out. A host makes these workflows from its channels, so the catalog lists none."""
-
-from ..declaration import BuiltIn
-
-BUILT_INS: list[BuiltIn] = []

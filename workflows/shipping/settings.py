@@ -108,7 +108,7 @@ class Repository(Table):
     remote: Text
     main: RefName = "main"
     branches: list[str] = ["remit/*"]
-    protected: list[str] = [".github/*", ".gitmodules"]
+    protected: list[str] = []
     author: Text = "remit"
     email: Text = "remit@localhost"
     github: str | None = None

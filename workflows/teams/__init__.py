@@ -23,7 +23,7 @@ __getattr__ = on_first_use(
     },
 )
 
-__all__ = ["BUILT_INS", "TABLES", "Settings", "advisor", "bulletin_rounds", "taskforce", "team_discussion"]
+__all__ = ["Settings", "advisor", "bulletin_rounds", "taskforce", "team_discussion"]
 
 TABLES = ("teams",)
 

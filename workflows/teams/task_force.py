@@ -6,7 +6,16 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...engine import Agent, Brief, Context, Correctable, Failed, Workflow
-from ...owner import OwnerContract, StageView, TaskDetail, Unmet, board_tools, lead_tools, team_tasks
+from ...owner import (
+    OwnerContract,
+    StageView,
+    TaskDetail,
+    Unmet,
+    board_tools,
+    lead_tools,
+    team_tasks,
+    unclosed_team_tasks,
+)
 from ..config import Config
 from .inputs import LEAD, ROUNDS_MAX, ModelName, Rounds, Said, Seat, Seats, Shared, Strict, Topic
 from .settings import Settings, Tools, from_config
@@ -136,7 +145,7 @@ def _has_ended(muster: Muster) -> bool:
 async def called(requirement: Muster, ctx: Context[Any]) -> list[Turn]:
     """Workers that chose for themselves, side by side, would all go for the same task."""
     stopped = {each.name for each in await ctx.team.members() if each.status == "stopped"}
-    to_do = [task for task in await team_tasks(ctx) if task.status in ("open", "claimed", "rejected")]
+    to_do = [task for task in await unclosed_team_tasks(ctx) if task.status != "submitted"]
     able = [each for each in requirement.workers if each.name not in stopped]
     hands = {name: [task.id for task in to_do if task.claimant == name] for name in names_of(able)}
     failures = Counter(each.member for each in requirement.absent)
@@ -167,9 +176,8 @@ def reported(called: list[Turn], work: list[Failed | str], ctx: Context[Any]) ->
     for name, result in zip(names_of(speakers), work, strict=True):
         if isinstance(result, str):
             ctx.post(LEAD, result, subject="report", sender=name)
-        elif (
-            result.code == "E_AGENT_BLOCKED"
-        ):  # Its reason is the worker's own words, and must not pass for the node's.
+        elif result.code == "E_AGENT_BLOCKED":
+            # Its reason is the worker's own words, and must not pass for the node's.
             ctx.post(LEAD, result.message, subject="gave up", sender=name)
         else:
             ctx.post(LEAD, f"The turn of `{name}` failed with {result.code}: {result.message}", subject="failure")
@@ -177,7 +185,7 @@ def reported(called: list[Turn], work: list[Failed | str], ctx: Context[Any]) ->
 
 
 async def review(requirement: Muster, ctx: Context[Any]) -> Brief[Leading]:
-    submitted = [task.id for task in await team_tasks(ctx) if task.status == "submitted"]
+    submitted = [task.id for task in await unclosed_team_tasks(ctx) if task.status == "submitted"]
     return requirement.brief(
         f"Round {requirement.round} of at most {requirement.rounds} is over. Submitted tasks: {_listed(submitted)}. "
         "Give your verdicts, then submit the whole answer to the goal, as far as the accepted tasks give it."
@@ -185,7 +193,7 @@ async def review(requirement: Muster, ctx: Context[Any]) -> Brief[Leading]:
 
 
 async def standing(requirement: Muster, reported: list[Absence], review: str, ctx: Context[Any]) -> Muster:
-    is_over = requirement.round == requirement.rounds or all(task.closed_at for task in await team_tasks(ctx))
+    is_over = requirement.round == requirement.rounds or not await unclosed_team_tasks(ctx)
     change = {"answer": review} if is_over else {"round": requirement.round + 1}
     return requirement.model_copy(update={**change, "absent": requirement.absent + reported})
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement
 from ....engine.runs.reading.viewer import moment
+from ..arguments import ID_MAX
 from ..tables import LATE, UNCLOSED, UNRESOLVED, facts, rank, tasks
 from ..task_rows import TASK_COLUMNS, TaskRow
 from ..views import Fact, LateBlocker, TaskLine
@@ -19,6 +20,10 @@ def unclosed_tasks(snapshot: Snapshot, walk: Walk, limit: int) -> list[TaskLine]
     if walk.task is not None:
         return _lines(snapshot, _one_unclosed, walk.task)
     return _lines(snapshot, _unclosed, walk.scope, walk.before, limit)
+
+
+def every_unclosed(snapshot: Snapshot, scope: str) -> list[TaskLine]:
+    return _lines(snapshot, _unclosed, scope, ID_MAX, ID_MAX)
 
 
 def submitted_tasks(snapshot: Snapshot, scope: str, limit: int) -> list[TaskLine]:

@@ -11,6 +11,7 @@ from .. import on_board, plans
 from ..draft import TaskDraft
 from ..record import Halt, Question, StageRecord
 from .decisions import Advance, AskRequester, Block, Complete, Proposal, RepairStage, RetryStage, Revise, Wait
+from .rules import suggest
 
 REVISION_STAGES_MAX = 16
 RETRIES_MAX = 3
@@ -35,7 +36,7 @@ def admit(task: TaskDraft, decision: Proposal, by: str, *, by_person: bool = Fal
         case AskRequester():
             ask(task, question_of(decision))
         case Block(reason):
-            task.block("E_BLOCKED", reason, _way_on(task))
+            _block(task, reason)
         case Revise():
             _revise(task, decision, by, by_person)
         case RetryStage(reason):
@@ -174,11 +175,19 @@ def _complete(task: TaskDraft, decision: Complete) -> None:
     task.emit("task.accepted")
 
 
-def _way_on(task: TaskDraft) -> str:
-    """The decision that a person would most likely take in a blocked owner's place."""
-    record, stage = task.record, task.record.current
-    if stage and stage.stop:
-        return f"task decide {task.id} retry"
-    if stage is None and not (record.stages and all(record.proofs_of(item) for item in record.items)):
-        return f"task decide {task.id} revise --plan @FILE"
-    return f"task resume {task.id}"
+def _block(task: TaskDraft, reason: str) -> None:
+    """With the command that a person would most likely give in the blocked owner's place."""
+    record, stage, id = task.record, task.record.current, task.id
+    command, revise = f"task resume {id}", f"task decide {id} revise --plan @FILE"
+    if stage and stage.offer and not stage.offers_retry and stage.repairs >= stage.repairs_max:
+        # Its input has to change, or its code. An amendment would void the stages that are accepted.
+        command = revise if record.position else f"task amend {id} --input @FILE"
+        reason += (
+            "\nAmend the requirement, revise the plan, or mend the code and upgrade the task. "
+            f"If the cause has passed by itself: remit task decide {id} retry"
+        )
+    elif stage and stage.stop:
+        command = f"task decide {id} retry"
+    elif isinstance(suggest(record), Block):  # For a gap in the plan.
+        command = revise
+    task.block("E_BLOCKED", reason, command)

@@ -1,16 +1,26 @@
 """The rule-following owner: advance, repair or retry where the contract allows, complete, and otherwise block."""
 
-from ..record import StageRecord, TaskRecord
-from .decisions import Advance, AskRequester, Block, Complete, Proposal, RepairStage, RetryStage
+from collections.abc import Sequence
+
+from ..record import RULES, StageRecord, TaskRecord
+from .decisions import Advance, AskRequester, Block, Complete, Proposal, RepairStage, RetryStage, Stage
 
 
 def suggest(record: TaskRecord) -> Proposal:
     stage = record.current
-    if stage:
-        return _mend(stage) if stage.stop else Advance()
-    if unproved := [item for item in record.items if not record.proofs_of(item)]:
-        return Block(f"No stage of the plan proves {', '.join(map(repr, unproved))}.")
-    return Complete() if record.stages else Block("The plan is empty.")
+    if stage and stage.stop:
+        return _mend(stage)
+    # Another owner may yet plan the rest. The rules never do, so they start nothing that cannot be completed.
+    if (stage is None or record.owner == RULES) and (gap := plan_gap(record.items, record.stages)):
+        return Block(gap)
+    return Advance() if stage else Complete()
+
+
+def plan_gap(items: Sequence[str], stages: Sequence[Stage | StageRecord]) -> str | None:
+    """Why the task could not be completed, even with every stage accepted."""
+    if unproved := [item for item in items if all(item not in stage.proves for stage in stages)]:
+        return f"No stage of the plan proves {', '.join(map(repr, unproved))}."
+    return None if stages else "The plan is empty."
 
 
 def _mend(stage: StageRecord) -> Proposal:

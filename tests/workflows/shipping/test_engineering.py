@@ -235,7 +235,7 @@ async def test_copy_that_is_lost_before_the_scenarios_is_built_again(yard):
 
 async def test_patch_that_does_not_apply_or_leaves_the_clone_goes_back_to_the_agent(yard):
     yard.commit(UAT, {"out": yard.folder, "link": yard.config, "dos.txt": b"\xef\xbb\xbfa\r\nb\r\n", "bin": b"\xff"})
-    yard.edit("required_checks", 'protected = [".github/*", "tests/", "/ci", "./ops/*"]\nrequired_checks')
+    yard.edit("required_checks", 'protected = ["tests/", "/ci", "./ops/*"]\nrequired_checks')
     bad = {
         "does not occur": {"path": "prices.py", "old": "nothing like it", "new": ""},
         "more than once": {"path": "prices.py", "old": "cents", "new": ""},

@@ -35,6 +35,8 @@ from .checks import Checks, Scenarios, Trial, Verdict
 from .contract import Change, Delivered, Job, unproved
 
 _SECTION_CHARS_MAX = 10_000
+_ALWAYS_PROTECTED = ".github/*", ".gitmodules"
+"""A push can make CI run what these name, with its secrets, before anyone has reviewed it."""
 
 
 class Target(BaseModel):
@@ -69,7 +71,7 @@ def make(config: Config) -> Workflow[Job, Change]:
         return Brief(
             job=requirement,
             conflicts=clone.conflicts,
-            protected=repository.protected,
+            protected=[*_ALWAYS_PROTECTED, *repository.protected],
             checks={name: each.run for name, each in repository.checks.items()},
             expected={name: each.expect for name, each in repository.scenarios.items() if name in requirement.criteria},
         )
