@@ -1,7 +1,8 @@
 """The JSON Schemas that a model is given, and how its submission fits one."""
 
+import json
 from collections.abc import Iterator
-from copy import deepcopy
+from functools import lru_cache
 from typing import Any, cast
 
 WRAPPED = "value"
@@ -22,13 +23,19 @@ def is_empty(value: Any, output: dict[str, Any]) -> bool:
 
 def portable(schema: dict[str, Any]) -> dict[str, Any]:
     """Pydantic's schema, in terms that every provider takes."""
-    schema = deepcopy(schema)
+    return json.loads(_portable(json.dumps(schema)))
+
+
+@lru_cache(256)
+def _portable(text: str) -> str:
+    """Every conversation of an agent asks for the same."""
+    schema = json.loads(text)
     for each in list(_dicts(schema)):
         if isinstance(each.get("prefixItems"), list):  # OpenAI refuses an array that has no `items`.
             each.setdefault("items", {"anyOf": each["prefixItems"]} if "maxItems" in each else {})
         if isinstance(each.get("oneOf"), list) and isinstance(each.get("discriminator"), dict):
             _require_tag(each, schema.get("$defs", {}))
-    return schema
+    return json.dumps(schema)
 
 
 def object_of(properties: dict[str, Any]) -> dict[str, Any]:

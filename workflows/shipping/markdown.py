@@ -11,7 +11,7 @@ def fenced(text: str) -> str:
 def escaped(text: str) -> str:
     """As one line."""
     line = " ".join(_printable(text).split())
-    return re.sub(r"[\\`*_\[\]<>#|~&]|^[-+=]|(?<=\d)[.)](?= )", lambda found: f"\\{found[0]}", line)
+    return re.sub(r"[\\`*_\[\]<>#|~&]|^[-+=]|(?<=\d)[.)](?= |$)", lambda found: f"\\{found[0]}", line)
 
 
 def _printable(text: str) -> str:

@@ -130,7 +130,7 @@ class Repository(Table):
     def _from_here(cls, remote: str, info: ValidationInfo) -> str:
         # As git has it, a colon before any slash makes a URL.
         is_path = remote and not re.match(r"[^/]*:", remote)
-        return str((_folder(info) / Path(remote).expanduser()).resolve()) if is_path else remote
+        return str((_folder(info) / os.path.expanduser(remote)).resolve()) if is_path else remote  # noqa: PTH111
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
