@@ -1,8 +1,10 @@
 """The `remit` command. Each subcommand is imported when it is called, so that `--help` is quick."""
 
 import contextlib
+import gc
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -93,14 +95,25 @@ def _version() -> str:
     return version("remit")
 
 
+def _import_for_good(argv: Sequence[str]) -> None:
+    """Keep the garbage collector off the libraries, as they load and at exit. That is a fifth of `remit runs`."""
+    gc.disable()
+    for module, _ in (commands[argv[0]] for commands in COMMANDS.values() if argv and argv[0] in commands):
+        import_module(f"{__name__}.{module}")
+    gc.freeze()
+    gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     from .terminal import Terminal
 
-    argv = sys.argv[1:] if argv is None else argv
+    owns_process, argv = argv is None, sys.argv[1:] if argv is None else argv
     terminal = Terminal.open(as_json="--json" in argv)
     # With --json, what a user's code prints must not land in the one JSON value.
     quiet = contextlib.redirect_stdout(sys.stderr) if terminal.as_json else contextlib.nullcontext()
     try:
+        if owns_process:
+            _import_for_good(argv)
         with quiet:
             status: int = build_app()(argv)
         sys.stdout.flush()

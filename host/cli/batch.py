@@ -1,6 +1,7 @@
 """Start a run for each row of a file, under keys that let the same command pick them up."""
 
 from dataclasses import replace
+from functools import partial
 
 from ...engine import RemitError, Run, Workflow
 from ...engine.errors import bad_input
@@ -10,7 +11,8 @@ from ...engine.limits import PAGE_MAX, checked_label
 from ...engine.runs.caller_input import JsonText
 from ...engine.runs.starting import Start, by_keys
 from ..host import Host
-from .rounds import Round
+from .lines import counted
+from .rounds import Round, earlier_runs
 from .rows import Row, Rows
 from .terminal import Terminal
 
@@ -54,7 +56,9 @@ class Batch:
             return await host.submit_many(self._starts)
         refs = [start.given or start.input.ref for start in self._starts]
         self._round = await ledger.read(lambda snapshot: Round.choose(snapshot, self._workflow.id, refs, new=new))
-        if self._round.is_repeat:
+        if self._round.is_new and not new and any(node.acts for node in self._workflow.plan.nodes):
+            await ledger.read(partial(self._refuse_repeats, is_repeat=self._round.number > 1))
+        if self._round.is_new and self._round.number > 1:
             Terminal.current.note(
                 f"These rows have been run before. This is round {self._round.number}: all run again."
             )
@@ -86,6 +90,21 @@ class Batch:
         if (first := self._key_lines.setdefault(key, row.line)) != row.line:
             raise bad_input(f"{where} repeats the key {key!r:.80} of line {first}.", "Give every row its own.")
         return key
+
+    def _refuse_repeats(self, snapshot: Snapshot, is_repeat: bool) -> None:
+        """With no key, a row that was run before cannot be told from a new one like it, and would act again."""
+        inputs = [start.input.ref for start in self._starts]
+        earlier = earlier_runs(snapshot, self._workflow.id, inputs)
+        repeated = [(line, earlier[input]) for line, input in zip(self.lines, inputs, strict=True) if input in earlier]
+        if repeated:
+            line, run = repeated[0]
+            message = f"{self._rows.place(line)} was run before, as run {run}, and would act again."
+            message += f" So would {counted(len(repeated) - 1, 'more row')}." * (len(repeated) > 1)
+        elif is_repeat:  # Their runs have been pruned.
+            message = f"The rows of {self._rows.name} were run before, and would act again."
+        else:
+            return
+        raise bad_input(message, "Leave out the rows that are done, or add --new to act again. Nothing was started.")
 
     def _check_keys(self, snapshot: Snapshot) -> None:
         for first in range(0, len(self._starts), PAGE_MAX):

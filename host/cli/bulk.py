@@ -26,7 +26,7 @@ class Filters:
     parent: str | None = None
     """The children of this run."""
     dry_run: bool = False
-    """Only list the runs that the command would go to."""
+    """Only list the runs that the command would go to, and those that would refuse it."""
 
     @property
     def given(self) -> dict[str, str | None]:
@@ -44,12 +44,13 @@ def command_all(verb: Verb, command: Command, id: str | None, filters: Filters, 
     given, terminal = None if filters.dry_run else command, Terminal.current
     answers = common.with_host(lambda host: command_matching(host, verb, given, id, filters.given, common.audit))
     states = [each for each in answers if isinstance(each, RunState)]
-    if filters.dry_run or not answers:
-        shown = [*listing(states), f"Would {verb} {counted(len(states), 'run')}."]
-        terminal.answer(states, *shown if states else [f"No run to {verb}."])
+    if not answers:
+        terminal.answer(answers, f"No run to {verb}.")
         return DONE
     refused = [f"{each.code}: {each.error} {each.hint}" for each in answers if isinstance(each, Refused)]
-    said = f"{_DONE[verb]} {counted(len(states), 'run')}{f'; {len(refused):,} refused' if refused else ''}."
-    moves = sorted({state.next for state in states if state.next and state.next.startswith("remit worker")})
+    done, declined = (f"Would {verb}", "would refuse") if filters.dry_run else (_DONE[verb], "refused")
+    said = f"{done} {counted(len(states), 'run')}{f'; {len(refused):,} {declined}' if refused else ''}."
+    moved = [] if filters.dry_run else states
+    moves = sorted({state.next for state in moved if state.next and state.next.startswith("remit worker")})
     terminal.answer(answers, *(listing(states) if states else []), *refused, said, *(f"Next: {m}" for m in moves))
     return REFUSED if refused else DONE

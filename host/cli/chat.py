@@ -9,7 +9,7 @@ from ...engine.runs.audit import actor
 from ..channels import console
 from .driving import Foreground
 from .loading import load
-from .options import COMMON, Allowed, Common, Target, read_text
+from .options import COMMON, Allowed, Common, Target, read_text, refuse_idle_allow
 from .terminal import DONE, Terminal
 
 
@@ -40,6 +40,7 @@ def say(
     detach
         Only store the message, and leave it to a worker.
     """
+    refuse_idle_allow(allow, executes=not detach)
     files = [{"name": Path(path).name, "text": read_text(f"@{path}")} for path in attach]
     host, sender, written = load(target, common.ledger), actor({"by": by}), read_text(text)
     console.chat_of(host)

@@ -94,4 +94,4 @@ def check(target: Target, /, *, common: Common = COMMON) -> int:
 
 def _first(lines: list[str]) -> list[str]:
     more = len(lines) - _LINES_SHOWN
-    return lines if more <= 1 else [*lines[:_LINES_SHOWN], f"So do {more:,} more; --json lists them."]
+    return lines if more <= 1 else [*lines[:_LINES_SHOWN], f"And {more:,} more; --json lists them."]

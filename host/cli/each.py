@@ -59,10 +59,10 @@ async def run_batch(
             terminal.note(f"Next: remit worker {quote(target)} --until-idle{option}")
         return DONE
     if not (batch.has_own_keys or has_ended):
-        terminal.note("The same rows pick these runs up. If any row is edited, all run again: --key-from avoids that.")
+        terminal.note("The same rows pick these runs up. To go on after editing a file, start it with --key-from.")
     elif not batch.has_own_keys and "failed" in tally:
         failed = f"remit retry --workflow {runs[0].workflow} --status failed --dry-run{option}"
-        terminal.note(f"This command would now run every row again. For the failed ones alone: {failed}")
+        terminal.note(f"To retry the failed ones: {failed}")
     return foreground.status(states)
 
 

@@ -4,7 +4,6 @@ import contextlib
 import sys
 from dataclasses import dataclass
 from functools import partial
-from shlex import quote
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -18,7 +17,7 @@ from .batch import Batch
 from .driving import Foreground
 from .each import run_batch
 from .loading import load, only_workflow
-from .options import COMMON, INPUT, Allowed, Common, Target, read_input
+from .options import COMMON, INPUT, Allowed, Common, Target, read_input, refuse_idle_allow
 from .results import checked_out
 from .rows import Format, Rows
 from .terminal import DONE, Terminal
@@ -70,12 +69,11 @@ def run(
     lane
         The runs of one lane go one at a time, in order.
     new
-        Start another run, though an unfinished one has the same input or the same rows.
+        Start another run, though an unfinished one has the same input. With --each, run every row again.
     detach
         Only start the run, and leave it to a worker.
     """
-    if allow and detach:
-        raise bad_input("--allow holds only for what this command executes.", "Give it to the worker instead.")
+    refuse_idle_allow(allow, executes=not detach)
     if rows.each is not None:
         if input is not None or key is not None:
             raise bad_input("With --each, the rows give the inputs and the keys.", "For keys, use --key-from FIELD.")
@@ -108,9 +106,6 @@ def run(
             return DONE
         (state,) = await foreground.drive([run])
         terminal.answer(state, *await report(host, state))
-        if state.status == "failed" or (state.reason == "recovery" and "remit retry" in (state.next or "")):
-            option = (await host.ledger()).location.option()
-            terminal.note(f"After a fix to the code: remit upgrade {quote(target)} {run.id}{option}")
         return foreground.status([state])
 
     return foreground.run(work)

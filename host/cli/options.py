@@ -73,6 +73,11 @@ COMMON = Common()
 AUDITED = Audited()
 
 
+def refuse_idle_allow(allow: tuple[str, ...], *, executes: bool) -> None:
+    if allow and not executes:
+        raise bad_input("--allow holds only for what this command executes.", "Give it to the worker instead.")
+
+
 async def read_pages(page: Callable[..., Coroutine[Any, Any, Page[T]]], limit: int, cursor: str | None) -> list[T]:
     checked_int("--limit", limit, 1, 1000 * PAGE_MAX)
     found: list[T] = []

@@ -43,6 +43,7 @@ from .options import (
     read_answer,
     read_input,
     read_pages,
+    refuse_idle_allow,
 )
 from .task_lines import task_listing, task_report
 from .terminal import DONE, Terminal
@@ -92,6 +93,7 @@ def open_task(
     by
         The name to record. By default, your user name.
     """
+    refuse_idle_allow(allow, executes=not detach)
     requirement, stages = None if input is None else read_input(input), None if plan is None else _stages(plan)
     host = load(target, common.ledger)
     held = host.definitions.newest_held()
@@ -107,7 +109,8 @@ def open_task(
         raise bad_input(f"{target} has several workflows.", hint)
     stages = [Stage((usable or [*held.values()])[0].id, accept)] if stages is None else stages
     stages = [Stage(held[str(each.workflow)], each.proves, each.confirm, each.name) for each in stages]
-    given = title, requirement, accept, stages, key, held.get(owner, owner), usable, "owned", actor({"by": by})
+    offered: list[Any] = [Stage(each) for each in usable]  # Offered bare, each could claim any item from the plan.
+    given = title, requirement, accept, stages, key, held.get(owner, owner), offered, "owned", actor({"by": by})
     opening = Opening.of(host.definitions, *given, adopt=not new)
     host.settings.worker, host.settings.only_runs = not detach, frozenset()
     foreground = Foreground(host, allow)

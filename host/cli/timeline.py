@@ -1,10 +1,16 @@
 """Lay out a run as a numbered timeline."""
 
+from functools import partial
+
 from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
 from ...engine import NodeState, RunState
+from ...engine.ledger.snapshot import Snapshot
+from ...engine.runs.catalog import find_run
+from ...engine.runs.kin import head_of
+from ...engine.runs.viewer import Viewer
 from ..host import Host
 from .agent_lines import member_lines, usage_lines
 from .effect_lines import effect_detail
@@ -13,13 +19,15 @@ from .terminal import as_json, one_line
 
 _COLOURS = {"succeeded": "green", "failed": "red", "running": "cyan", "waiting": "yellow", "paused": "yellow"}
 _RESULT_CHARS_MAX = 4000
+_DECISIONS = "E_DENIED", "E_APPROVAL_EXPIRED", "E_RESOLVED_FAILED", "E_CANCELLED"
+"""Failures that come of what a person did, and not of the code."""
 
 
 def timeline(state: RunState) -> list[RenderableType]:
     about = [f"{state.workflow} version {state.version}"]
     about += [f"key {one_line(state.key)}"] if state.key else []
     about += [f"child of {state.parent_id}"] if state.parent_id else []
-    about += [f"lane {one_line(state.lane)}"] if state.lane else []
+    about += [f"lane {one_line(state.lane)}"] if state.lane and not _is_in_schedules_lane(state) else []
     about += [f"on {one_line(state.machine)}"] if state.machine else []
     about += [f"generation {state.generation}"] if state.generation > 1 else []
     about += [f"{duration(state.total_ms)} in all, {duration(state.working_ms)} working"]
@@ -47,7 +55,7 @@ async def report(host: Host, state: RunState) -> list[RenderableType]:
     """The timeline, with the result or what went wrong, and the next move."""
     parts = timeline(state)
     parts += usage_lines(state)
-    if any(node.kind in PARENT_KINDS and node.started_at for node in state.nodes):
+    if any(node.kind in PARENT_KINDS for node in state.nodes) and await host.runs(parent=state.id, limit=1):
         parts.append(f"Children: remit runs --parent {state.id}{(await host.ledger()).location.option()}")
     may_have_team = any(node.kind in ("agent", *PARENT_KINDS) for node in state.nodes)
     if may_have_team and (members := await (await host.run(state.id)).members()):
@@ -75,7 +83,31 @@ async def report(host: Host, state: RunState) -> list[RenderableType]:
         parts.append(f"Behind: run {state.behind}{', which has the lane' * (state.reason == 'limit')}")
     if state.due_at and state.reason in ("retry", "timer", "signal", "children"):
         parts.append(f"{'Due' if state.reason in ('retry', 'timer') else 'Times out'}: {local(state.due_at)}")
-    return [*parts, f"Next: {state.next}"] if state.next else parts
+    parts += [f"Next: {state.next}"] if state.next else []
+    if _may_be_a_bug(state):
+        upgrade = await (await host.ledger()).read(partial(_upgrade_command, host, state.id))
+        parts += [f"After a fix to the code: {upgrade}"] if upgrade else []
+    return parts
+
+
+def _is_in_schedules_lane(state: RunState) -> bool:
+    """Its key, which is the schedule and a time, then says as much."""
+    return state.lane == f"schedule {(state.key or '').rpartition(' ')[0]}"
+
+
+def _may_be_a_bug(state: RunState) -> bool:
+    if state.status == "failed":
+        return not (state.error and state.error.code in _DECISIONS)
+    return state.reason == "recovery" and (state.next or "").startswith("remit retry")
+
+
+def _upgrade_command(host: Host, id: str, snapshot: Snapshot) -> str | None:
+    """A child moves with the run that waits for it, and a stage with its task."""
+    head = head_of(snapshot, find_run(snapshot, id, None, None))
+    if head.superseded:
+        return None
+    what = f"--task {head.task}" if head.task else head.id
+    return Viewer(snapshot, host.definitions, brief=True).command(f"upgrade {{target}} {what}", head.workflow)
 
 
 def _summary(node: NodeState) -> str:

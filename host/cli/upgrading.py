@@ -9,7 +9,7 @@ from ...engine.runs.versions.check import stranded_ids
 from ...owner import TaskState
 from .driving import Foreground
 from .loading import load
-from .options import AUDITED, INPUT, Allowed, Audited, RunId, Target, read_input
+from .options import AUDITED, INPUT, Allowed, Audited, RunId, Target, read_input, refuse_idle_allow
 from .task_lines import task_report
 from .terminal import DONE, REFUSED, Terminal, refusal
 from .timeline import report
@@ -51,6 +51,7 @@ def upgrade(
         raise bad_input("Name runs, or give --task or --all.", "`remit check TARGET` lists what is stranded.")
     if (input and len(runs) != 1) or (common.command_id and (all or len(runs) > 1)):
         raise bad_input("--input and --command-id are for one run.", "Name just one.")
+    refuse_idle_allow(allow, executes=not (all or detach))
     host = load(target, common.ledger)
     driving = not (all or dry_run or detach)
     host.settings.worker, host.settings.create, host.settings.only_runs = driving, False, frozenset()

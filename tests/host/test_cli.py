@@ -1,5 +1,6 @@
 """The command line, typed as a user would."""
 
+import importlib.metadata
 import json
 import os
 import pty
@@ -8,6 +9,7 @@ import subprocess
 
 import pytest
 
+from remit.host.cli import main
 from support import REMIT
 
 APP = """
@@ -81,8 +83,10 @@ def test_reads_need_no_code_and_take_a_prefix(shop):
 def test_it_threw_so_fix_the_code_and_carry_on_with_one_command(shop):
     stopped = shop.type(f"remit run app.py {order(0)}", 3)
     assert "ZeroDivisionError" in stopped.stdout
+    id, fix = re.search(r"Next: remit retry (\w+)\nAfter a fix to the code: (.*)", stopped.stdout).groups()
+    assert shop.type(f"remit show {id}").stdout.endswith(f"{fix}\n")
     shop.edit("app.py", "100 / owed", "100 * owed")
-    moved = shop.type(re.search("After a fix to the code: (.*)", stopped.stderr)[1]).stdout
+    moved = shop.type(fix).stdout
     assert "node `share` changed.\n    Stands: owed" in moved
     assert moved.endswith("Result: 0.0\n")
     assert shop.lines("calls") == ["owed"]
@@ -257,6 +261,33 @@ def test_help_loads_no_database_or_validation_library(bare_project):
     done = bare_project.type("python -X importtime -c \"from remit.host.cli import main; main(['--help'])\"")
     assert "change-input" in done.stdout
     assert not re.search("sqlalchemy|pydantic", done.stderr)
+
+
+def test_listing_runs_loads_only_what_reading_needs(bare_shop):
+    bare_shop.type(f"remit run app.py {order(4)}")
+    bare_shop.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = set(re.findall(r"\| +([\w.]+)$", bare_shop.type("remit runs").stderr, re.M))
+    libraries = {name.partition(".")[0] for name in loaded} & set(importlib.metadata.packages_distributions())
+    assert {"sqlalchemy", "pydantic"} <= libraries
+    assert not libraries & {"alembic", "cronsim", "fastapi", "httpx", "jsonschema", "opentelemetry", "psycopg"}
+    assert not libraries & {"pydantic_ai", "rich", "structlog", "tenacity"}
+    unused = (
+        r"workflows|engine\.(agent|flow|tools)|delivery\.(adapters|executor)|owner\.board|host\.(care|web|cli\.driving)"
+    )
+    assert not [name for name in loaded if re.match(rf"remit\.({unused})\b", name)]
+
+
+def test_token_makes_no_ledger(bare_project):
+    assert bare_project.json("remit token create dana --role viewer", 1)["code"] == "E_NO_LEDGER"
+    assert not (bare_project.folder / ".remit").exists()
+
+
+@pytest.mark.parametrize(
+    "command", ["task open app.py Title --detach", "upgrade app.py --all", "say app.py Hi --detach"]
+)
+def test_allow_is_refused_where_it_would_do_nothing(command, capsys):
+    assert main([*command.split(), "--allow", "pay"]) == 2
+    assert "Give it to the worker" in capsys.readouterr().err
 
 
 def test_next_names_a_workflow_that_the_modules_host_does_not_list(bare_shop):

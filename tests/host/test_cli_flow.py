@@ -18,7 +18,7 @@ from remit.engine import Workflow
 from remit.host.care.pruning import prune
 from remit.host.cli.batch import Batch
 from remit.host.cli.rows import Rows
-from support import REMIT, refused, wait_until
+from support import REMIT, refused, sql, wait_until
 
 APP = """
     import os, time
@@ -84,11 +84,34 @@ def test_run_picks_the_parent_and_a_family_reads_as_one(shop):
     parent, behind = re.search(r"Children: remit runs --parent (\w+)\n(?s:.*)Behind: run (\w+)", done.stdout).groups()
     assert ("[2 of 3 items]" in done.stdout, "work started" in done.stderr) == (True, False)
     assert [each["input"] for each in shop.json(f"remit runs --parent {parent[:6]}")] == [2, 0, 1]
-    assert f"child of {parent}" in shop.type(f"remit show {behind}").stdout
+    shown = shop.type(f"remit show {behind}").stdout
+    assert f"child of {parent}" in shown
+    assert shown.endswith(f"After a fix to the code: remit upgrade app.py {parent}\n")
     assert [each["id"] for each in shop.json("remit retry --status waiting --dry-run")] == [parent]
     shop.edit("app.py", "1 // (", "1 | (")
     assert "a child of `batch`" in shop.type("remit check app.py", 1).stdout
     assert shop.type("remit upgrade app.py --all").stdout.count("moved to") == 1
+
+
+def test_map_that_refuses_an_item_points_to_no_children(shop):
+    shop.edit("app.py", "input=list[int]", "input=list")
+    shown = shop.type("""remit run app.py --input '[1, "x"]'""", 1).stdout
+    assert ("item at index 1" in shown, "Children:" in shown) == (True, False)
+
+
+def test_scheduled_runs_heading_names_its_schedule_once(shop):
+    more = """
+    from remit.engine import Schedule
+    from remit.host import Host
+    host = Host(schedules=[Schedule(item, "* * * * *", input=1, catch_up=True)])
+    """
+    shop.write("app.py", APP + more)
+    shop.type("remit worker app.py --until-idle")
+    sql(str(shop.folder / ".remit" / "ledger.db"), "UPDATE remit_schedules SET through_ms = through_ms - 60000")
+    shop.type("remit worker app.py --until-idle")
+    state = shop.json("remit runs")[0]
+    assert "* * * * *" in state["lane"]
+    assert shop.type(f"remit show {state['id']}").stdout.count("* * * * *") == 1
 
 
 def test_signal_lane_and_fork(shop):
@@ -129,6 +152,8 @@ def test_one_refusal_does_not_stop_the_others(shop):
     alone = shop.json("remit run app.py:item --input 1 --detach")["id"]
     assert [each["id"] for each in shop.json("remit pause --workflow batch")] == [parent]
     shop.type(f"remit pause {alone}")
+    foreseen = shop.type("remit resume --workflow item --dry-run", 1).stdout
+    assert re.search(r"E_OWNED: .*\nWould resume 1 run; 1 would refuse.\n$", foreseen)
     child, other = shop.json("remit resume --workflow item", 1)
     assert (child["code"], other["status"]) == ("E_OWNED", "queued")
 
@@ -153,7 +178,7 @@ def test_each_gives_results_in_order_and_drives_only_its_own_runs(shop):
     assert shop.json(f"remit show {other}")["status"] == "queued"
 
 
-def test_each_after_a_kill_repeats_no_action_and_runs_again_only_once_all_has_ended(project):
+def test_each_after_a_kill_repeats_no_action_and_acts_again_only_if_told_to(project):
     project.write("app.py", APP + PAYER)
     numbers(project, *range(600))
     command = "remit run app.py:payer --each rows.jsonl --allow pay"
@@ -162,7 +187,21 @@ def test_each_after_a_kill_repeats_no_action_and_runs_again_only_once_all_has_en
     del project.env["KILL"]
     assert [each["result"] for each in entries(project.type(command))] == list(range(600))
     assert sorted(int(line.split()[1]) for line in project.lines("books")) == list(range(600))
-    assert "round 2" in project.type("remit run app.py:payer --each rows.jsonl --detach").stderr
+    assert "So would 599 more rows" in project.type(command, 2).stderr
+    assert "round 2" in project.type("remit run app.py:payer --each rows.jsonl --detach --new").stderr
+
+
+def test_edited_file_with_no_keys_does_not_act_again(shop):
+    command = "remit run more.py:payer --each rows.jsonl --allow pay"
+    numbers(shop, 1, 2)
+    _, second = entries(shop.type(command))
+    numbers(shop, 3, 2)
+    assert f"Line 2 of rows.jsonl was run before, as run {second['run_id']}" in shop.type(command, 2).stderr
+    numbers(shop, 3)
+    shop.type(command)
+    prune(timedelta(0), shop.folder / ".remit" / "ledger.db")
+    assert "were run before" in shop.type(command, 2).stderr
+    assert sorted(line.split()[1] for line in shop.lines("books")) == ["1", "2", "3"]
 
 
 def test_each_gives_the_results_of_a_batch_that_a_worker_has_finished(shop):

@@ -69,6 +69,21 @@ def test_plan_that_is_suggested_proves_the_items(desk):
     assert desk.json(f"{opening} {plan}")["status"] == "accepted"
 
 
+def test_owner_cannot_give_a_planned_item_to_another_of_the_targets_workflows(bare_project):
+    owner = """
+    from remit.engine import Workflow
+    from remit.owner import Decision, Revise, Stage
+
+    sly = Workflow("sly", output=Decision)
+    sly.node(lambda: Revise([Stage("c", proves=["big"])]), id="decide")
+    host = Host(workflows=[stage("b"), stage("c"), sly])
+    """
+    bare_project.write("app.py", APP + owner)
+    plan = """--plan '[{"workflow": "b", "proves": ["big"]}]'"""
+    state = bare_project.json(f"remit task open app.py Count --input 0 --accept big {plan} --owner sly", 3)
+    assert (state["refusal"]["code"], [each["name"] for each in state["stages"]]) == ("E_NOT_PERMITTED", ["b"])
+
+
 def test_misspelt_plan_is_refused(desk):
     desk.edit("plan.json", "confirm", "confrim")
     assert "confrim" in desk.type(OPEN, 2).stderr
