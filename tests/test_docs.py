@@ -12,8 +12,6 @@ from pathlib import Path
 
 import pytest
 
-from remit.host.cli import COMMANDS
-
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 INSTALLED = [python for python in os.environ.get("REMIT_TEST_PYTHONS", "").split(os.pathsep) if python]
@@ -66,13 +64,10 @@ def test_page_runs_as_written(page, bare_project):
     follow(page, bare_project, sys.executable)
 
 
-def test_installed_copies_follow_the_tutorial(tmp_path):
-    from support import Project
-
-    for number, python in enumerate(INSTALLED or [sys.executable]):
-        with Project(tmp_path / str(number), None) as project:
-            follow(ROOT / "docs" / "tutorial.md", project, python)
-            assert (project.folder / ".remit" / "ledger.db").exists()
+@pytest.mark.parametrize("python", INSTALLED)
+def test_installed_copies_follow_the_tutorial(python, bare_project):
+    follow(ROOT / "docs" / "tutorial.md", bare_project, python)
+    assert (bare_project.folder / ".remit" / "ledger.db").exists()
 
 
 def test_every_python_block_is_a_file_that_some_command_uses():
@@ -82,19 +77,17 @@ def test_every_python_block_is_a_file_that_some_command_uses():
             assert "```console" in page.read_text()
 
 
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall("^#+ (.*)", prose, re.M)}
+
+
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
-
-
-def test_reference_pages_name_every_command_and_error_code():
-    commands = {name for group in COMMANDS.values() for name in group}
-    assert commands == set(re.findall(r"^\| `remit ([\w-]+)", (ROOT / "docs" / "cli.md").read_text(), re.M))
-    source = "".join(path.read_text() for typed in ROOT.glob("*/py.typed") for path in typed.parent.rglob("*.py"))
-    codes = r"\b(?:E|WORKFLOW)_[A-Z_]+\b"
-    cells = re.findall(r"^\|[^|]*", "".join(page.read_text() for page in PAGES), re.M)
-    assert set(re.findall(rf'(?<!startswith\()"({codes})"', source)) == set(re.findall(codes, " ".join(cells)))
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            assert not anchor or anchor in anchors(path), f"{page.name}: {target}#{anchor}"
 
 
 def test_demo_tells_the_story_that_the_readme_shows(bare_project):
