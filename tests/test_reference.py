@@ -1,6 +1,5 @@
 """The reference pages name all that the product has, and nothing else. A failure shows the text to put in the page."""
 
-import ast
 import inspect
 import re
 from importlib import import_module
@@ -109,7 +108,9 @@ def names_of(module):
 
 def calls_of(kind):
     members = {name: each for name, each in inspect.getmembers(kind) if not name.startswith("_")}
-    assigned = re.findall(r"^ {8}self\.([a-z]\w*) = ", inspect.getsource(kind.__init__), re.M) if kind is Context else []
+    assigned = (
+        re.findall(r"^ {8}self\.([a-z]\w*) = ", inspect.getsource(kind.__init__), re.M) if kind is Context else []
+    )
     members |= dict.fromkeys(assigned)
     return {name: written(name, each) for name, each in members.items() if name not in INTERNAL.get(kind, "").split()}
 
@@ -153,8 +154,7 @@ def codes_in(path):
     pattern = r"(E|W|WORKFLOW)(_[A-Z]+)+"
     if path.is_relative_to(ROOT / "workflows"):
         pattern = r"(?!REMIT_|GITHUB_|BUILT_INS)[A-Z]+(_[A-Z]+)+"
-    texts = (node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant))
-    return {text for text in texts if isinstance(text, str) and re.fullmatch(pattern, text)}
+    return {found[1] for found in re.finditer(rf'(?<!startswith\()"({pattern})"', path.read_text())}
 
 
 def test_error_page_has_each_code_that_the_source_gives():

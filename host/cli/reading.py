@@ -17,6 +17,8 @@ def runs(
     status: str | None = None,
     reason: str | None = None,
     parent: str | None = None,
+    lane: str | None = None,
+    search: str | None = None,
     limit: int = 50,
     cursor: str | None = None,
     common: Common = COMMON,
@@ -33,6 +35,10 @@ def runs(
         Only runs that wait for this.
     parent
         Only the children of this run.
+    lane
+        Only the runs of this lane.
+    search
+        Only runs whose id or key begins with this.
     limit
         How many to list.
     cursor
@@ -40,7 +46,9 @@ def runs(
     """
 
     async def read(host: Host) -> list[RunState]:
-        page = partial(host.runs, workflow=workflow, status=status, reason=reason, parent=parent)
+        page = partial(
+            host.runs, workflow=workflow, status=status, reason=reason, parent=parent, lane=lane, search=search
+        )
         return await read_pages(page, limit, cursor)
 
     states = common.with_host(read)

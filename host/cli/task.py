@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from ...engine import RemitError
 from ...engine.codec import codec_of
 from ...engine.errors import bad_input
 from ...engine.runs.audit import actor
@@ -99,10 +98,9 @@ def open_task(
     held = host.definitions.newest_held()
     usable = [workflow for workflow in held.values() if workflow.contract is not None]
     for id in [str(stage.workflow) for stage in stages or ()] + [owner] * (owner not in (RULES, MANUAL)):
-        if id not in held:
-            if target.endswith(".toml"):
-                load(f"{target}:{id}", common.ledger)  # Says why it is unavailable.
-            raise RemitError("E_TARGET", f"{target} has no workflow {id!r}.", f"It has {', '.join(held)}.")
+        if id not in held and target.endswith(".toml"):
+            load(f"{target}:{id}", common.ledger)  # Says why it is unavailable.
+        host.definitions.require_held(id)
     if stages is None and len(usable or held) != 1:
         example = json.dumps([{"workflow": (usable or [*held.values()])[0].id, "proves": accept}], ensure_ascii=False)
         hint = f"Give a plan that says which stage proves each item, such as: --plan {quote(example)}"

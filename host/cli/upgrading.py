@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated, Any
 
-from ...engine import RemitError, Run, RunState, Upgrade, Workflow
+from ...engine import RemitError, Run, RunState, Upgrade
 from ...engine.errors import bad_input
 from ...engine.runs.versions.check import stranded_ids
 from ...owner import TaskState
@@ -55,7 +55,7 @@ def upgrade(
     host = load(target, common.ledger)
     driving = not (all or dry_run or detach)
     host.settings.worker, host.settings.create, host.settings.only_runs = driving, False, frozenset()
-    mover = _Mover(Foreground(host, allow), target, keep, dry_run, common, several=all or len(runs) > 1)
+    mover = _Mover(Foreground(host, allow), keep, dry_run, common, several=all or len(runs) > 1)
     value = ... if input is None else read_input(input)
 
     async def work() -> int:
@@ -73,18 +73,10 @@ def upgrade(
 class _Mover:
     """Of several, one that is refused does not stop the others."""
 
-    def __init__(
-        self, foreground: Foreground, target: str, keep: bool, dry_run: bool, common: Audited, *, several: bool
-    ) -> None:
+    def __init__(self, foreground: Foreground, keep: bool, dry_run: bool, common: Audited, *, several: bool) -> None:
         self.foreground = foreground
         self._host = foreground.host
-        self._target, self._keep, self._dry_run, self._audit, self._several = (
-            target,
-            keep,
-            dry_run,
-            common.audit,
-            several,
-        )
+        self._keep, self._dry_run, self._audit, self._several = keep, dry_run, common.audit, several
         self._entries: list[dict[str, Any]] = []
         self._moved: list[tuple[Run, dict[str, Any]]] = []
         self._states: list[RunState | TaskState] = []
@@ -93,7 +85,7 @@ class _Mover:
     async def move_run(self, id: str, input: object) -> None:
         try:
             run = await self._host.run(id)
-            workflow = self._newest(run.workflow)
+            workflow = self._host.definitions.require_held(run.workflow)
             moved = await run.upgrade(workflow, self._keep, input=input, dry_run=self._dry_run, **self._audit)
         except RemitError as error:
             self._refuse(error)
@@ -109,7 +101,7 @@ class _Mover:
             if self._several and stage.failure and stage.failure.code == "E_CANCELLED":
                 message = f"Task {id} is not moved: its run was cancelled, and moving it would run it again."
                 raise RemitError("E_STATUS", message, f"If that is wanted, give `--task {id}`.")
-            workflow = self._newest(stage.workflow)
+            workflow = self._host.definitions.require_held(stage.workflow)
             if not self._dry_run:
                 await task.upgrade(workflow, self._keep, **self._audit)
         except RemitError as error:
@@ -132,11 +124,6 @@ class _Mover:
             shown += ["", *await parts]
         Terminal.current.answer(self._entries, *shown)
         return REFUSED if self._refused else self.foreground.status(states) if states else DONE
-
-    def _newest(self, id: str) -> Workflow:
-        if (workflow := self._host.definitions.newest_held().get(id)) is None:
-            raise RemitError("E_TARGET", f"{self._target} has no workflow `{id}`.", "Name the code that has.")
-        return workflow
 
     def _refuse(self, error: RemitError) -> None:
         if not self._several:

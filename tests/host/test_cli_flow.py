@@ -123,6 +123,7 @@ def test_signal_lane_and_fork(shop):
     assert shop.json("remit run more.py:waiter --input 0")["result"] == -5
     fork = shop.json(f"remit fork {first} --at paid --key again")
     assert (fork["key"], fork["behind"], fork["nodes"][0]["status"]) == ("again", second["id"], "succeeded")
+    assert [each["id"] for each in shop.json("remit runs --lane a --search aga")] == [fork["id"]]
 
 
 def test_schedules_of_the_code_and_of_the_ledger(shop):

@@ -87,4 +87,5 @@ def test_owner_cannot_give_a_planned_item_to_another_of_the_targets_workflows(ba
 def test_misspelt_plan_is_refused(desk):
     desk.edit("plan.json", "confirm", "confrim")
     assert "confrim" in desk.type(OPEN, 2).stderr
+    assert "no workflow 'd'.\nIt has a, b, c." in desk.type(OPEN.replace("@plan.json", """'["d"]'"""), 1).stderr
     assert "E_NOT_FOUND" in desk.type("remit task show 1", 1).stderr
