@@ -8,8 +8,8 @@ from rich.text import Text
 
 from ...engine import NodeState, RunState
 from ...engine.ledger.snapshot import Snapshot
-from ...engine.runs.reading.lookup import find_run
 from ...engine.runs.children.relatives import head_of
+from ...engine.runs.reading.lookup import find_run
 from ...engine.runs.reading.viewer import Viewer
 from ..host import Host
 from .agent_lines import member_lines, usage_lines
