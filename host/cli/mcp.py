@@ -15,7 +15,7 @@ from ...engine import RemitError
 from ...engine.errors import bad_input
 from ...owner import Caller
 from ..host import Host
-from .options import COMMON, Allowed, Common
+from .options import COMMON, Allowed, Common, typed_path
 from .terminal import Terminal
 
 _ALLOW_HELP = "With `board.verify`, run the shell commands that the lead has fixed for this client's tasks."
@@ -43,7 +43,7 @@ def mcp(
     workspace
         The folder in which the commands of the tasks that this lead opens will run. By default, the working folder.
     """
-    who = Caller(scope, caller, lead, workspace and Path(workspace).expanduser())
+    who = Caller(scope, caller, lead, workspace and typed_path(workspace))
     if who.workspace and not Path(who.workspace).is_dir():
         raise bad_input(f"The workspace {workspace!r} is not a folder.", "Name the project's folder.")
     try:

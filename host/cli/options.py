@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
@@ -112,11 +113,16 @@ def read_text(given: str) -> str:
         raise bad_input(f"{where} is not text: byte {error.start:,} is not UTF-8.", "Save it as UTF-8.") from None
 
 
+def typed_path(path: str) -> Path:
+    """As in a shell, `~name` stays as it is if there is no such user. `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_file(path: str) -> tuple[str, bytes]:
     """Its name for messages, and what it holds. `-` is standard input."""
     where = "Standard input" if path == "-" else f"The file {path}"
     try:
-        with sys.stdin.buffer if path == "-" else Path(path).expanduser().open("rb") as file:
+        with sys.stdin.buffer if path == "-" else typed_path(path).open("rb") as file:
             data = file.read(_INPUT_BYTES_MAX + 1)
     except OSError as error:
         raise bad_input(f"{where} cannot be read: {error.strerror}.", "Check the path.") from None

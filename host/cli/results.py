@@ -11,6 +11,7 @@ from typing import Any
 from ...engine import RemitError, RunState
 from ...engine.errors import bad_input
 from ...engine.runs.pruned_keys import Pruned
+from .options import typed_path
 from .terminal import Terminal, as_json, inert
 
 Entry = dict[str, Any]
@@ -33,10 +34,10 @@ def entry(line: int, state: RunState | Pruned) -> Entry:
 
 def checked_out(out: str, source: str) -> Path:
     """Asked before anything starts, so that no results are lost to a wrong path."""
-    path = Path(out).expanduser().resolve()
+    path = typed_path(out).resolve()
     if Path(out).suffix.lower() not in (".jsonl", ".csv"):
         raise bad_input(f"--out cannot be {out}.", "Give a name that ends in .jsonl or .csv.")
-    if source != "-" and path == Path(source).expanduser().resolve():
+    if source != "-" and path == typed_path(source).resolve():
         raise bad_input(f"--out would replace the rows in {source}.", "Give another name.")
     if not (os.access(path.parent, os.W_OK | os.X_OK) and path.parent.is_dir()) or path.is_dir():
         raise bad_input(f"{out} cannot be written.", "Give a file in a folder that exists and that you may write to.")
