@@ -107,8 +107,7 @@ def open_task(
         raise bad_input(f"{target} has several workflows.", hint)
     stages = [Stage((usable or [*held.values()])[0].id, accept)] if stages is None else stages
     stages = [Stage(held[str(each.workflow)], each.proves, each.confirm, each.name) for each in stages]
-    offered: list[Any] = [Stage(each) for each in usable]  # Offered bare, each could claim any item from the plan.
-    given = title, requirement, accept, stages, key, held.get(owner, owner), offered, "owned", actor({"by": by})
+    given = title, requirement, accept, stages, key, held.get(owner, owner), usable, "owned", actor({"by": by})
     opening = Opening.of(host.definitions, *given, adopt=not new)
     host.settings.worker, host.settings.only_runs = not detach, frozenset()
     foreground = Foreground(host, allow)
