@@ -21,7 +21,7 @@ from ..routes import needs, router
 from ..site import Call
 from .following import STREAM, After, Follow, LastEventId, events_from
 from .shapes import CANCEL, NOTHING, Answer, Body, Cancel, Cursor, Id, Limit, Listing, Nothing, Seen, listed
-from .starts import Amounts, Started, held_workflow, key_of, started
+from .starts import Amounts, Started, key_of, started
 
 T = TypeVar("T")
 
@@ -245,7 +245,7 @@ async def upgrade_run(call: Call, id: Id, body: Move = _MOVE) -> Upgrade:
     """Move it to the code that this server holds."""
     run, input = await call.host.run(id), JsonText.of(body.input) if "input" in body.model_fields_set else ...
     return await run.upgrade(
-        held_workflow(call, run.workflow), body.keep, input=input, dry_run=body.dry_run, **call.audit
+        call.host.definitions.require_held(run.workflow), body.keep, input=input, dry_run=body.dry_run, **call.audit
     )
 
 
@@ -256,7 +256,9 @@ async def upgrade_stranded_runs(call: Call, body: Moving = _MOVING) -> list[Upgr
     for id in await call.read(lambda snapshot: stranded_ids(snapshot, call.host.definitions)):
         try:
             run = await call.host.run(id)
-            answers.append(await run.upgrade(held_workflow(call, run.workflow), **dict(body), by=call.who.name))
+            answers.append(
+                await run.upgrade(call.host.definitions.require_held(run.workflow), **dict(body), by=call.who.name)
+            )
         except RemitError as error:
             answers.append(Refused.of(id, error))
     return answers

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from ....engine import Budget, RemitError, Run, Workflow
+from ....engine import Budget, Run
 from ....engine.artifacts import canonical
 from ....engine.errors import bad_input
 from ....engine.limits import ITEMS_MAX
@@ -48,14 +48,6 @@ class Started(BaseModel):
     workflow: str
 
 
-def held_workflow(call: Call, id: str) -> Workflow:
-    if (workflow := (held := call.host.definitions.newest_held()).get(id)) is None:
-        raise RemitError(
-            "E_NOT_FOUND", f"This server has no workflow {id!r:.140}.", f"It has {', '.join(held) or 'none'}."
-        )
-    return workflow
-
-
 def key_of(call: Call, key: str | None) -> str | None:
     """What starts something has a key, which the header may give instead."""
     if key is not None and call.idempotency_key not in (None, key):
@@ -71,7 +63,7 @@ def started(call: Call, run: Run) -> Response:
 @routes.post("", status_code=201, response_model=Started)
 async def start_run(call: Call, body: Start) -> Response:
     """Answers once the run is on disk. With a key that has a run, it gives that run."""
-    workflow = held_workflow(call, body.workflow)
+    workflow = call.host.definitions.require_held(body.workflow)
     return started(
         call, await call.host.start(workflow, JsonText.of(body.input), key_of(call, body.key), *body.options())
     )
@@ -85,6 +77,6 @@ async def start_runs(call: Call, body: StartMany) -> list[Started]:
         given = [None] * len(body.inputs) if keys is None else keys
         keys = [f"{prefix}:{number}" if key is None else key for number, key in enumerate(given)]
     runs = await call.host.start_many(
-        held_workflow(call, body.workflow), map(JsonText.of, body.inputs), keys, *body.options()
+        call.host.definitions.require_held(body.workflow), map(JsonText.of, body.inputs), keys, *body.options()
     )
     return [Started(id=run.id, workflow=run.workflow) for run in runs]

@@ -26,7 +26,7 @@ from .shapes import (
     TaskId,
     listed,
 )
-from .starts import held_workflow, key_of
+from .starts import key_of
 
 routes = router("/api/tasks", "tasks")
 
@@ -79,9 +79,12 @@ async def open_task(call: Call, body: NewTask) -> TaskState:
         body.title,
         JsonText.of(body.requirement),
         body.acceptance,
-        [Stage(held_workflow(call, str(each.workflow)), each.proves, each.confirm, each.name) for each in stages],
+        [
+            Stage(call.host.definitions.require_held(str(each.workflow)), each.proves, each.confirm, each.name)
+            for each in stages
+        ],
         key=key_of(call, body.key),
-        owner=body.owner if body.owner in (RULES, MANUAL) else held_workflow(call, body.owner),
+        owner=body.owner if body.owner in (RULES, MANUAL) else call.host.definitions.require_held(body.owner),
         workflows=[Stage(each) for each in call.host.definitions.newest_held().values() if each.contract is not None],
         by=call.who.name,
     )
@@ -163,4 +166,4 @@ async def upgrade_task(call: Call, id: TaskId, body: Keeping = _KEEPING) -> Task
     task = await call.host.task(id)
     if (stage := (await task.view()).current) is None:
         raise RemitError("E_STATUS", f"Task {id} has no stage to move.", f"See `remit task show {id}`.")
-    return await task.upgrade(held_workflow(call, stage.workflow), body.keep, **call.audit)
+    return await task.upgrade(call.host.definitions.require_held(stage.workflow), body.keep, **call.audit)

@@ -23,7 +23,6 @@ from ...trend import Span
 from ..api.board import Number, board_in
 from ..api.overview import get_health
 from ..api.shapes import TaskId
-from ..api.starts import held_workflow
 from ..routes import needs, router
 from ..site import Call
 from .charts import stacks
@@ -109,7 +108,7 @@ async def workflows(call: Call) -> Response:
 
 @routes.get("/workflows/{id}")
 async def workflow(call: Call, id: str) -> Response:
-    info = describe(held_workflow(call, id))
+    info = describe(call.host.definitions.require_held(id))
     versions = [each for each in (await call.host.check()).definitions if each.workflow == id]
     return page(call, "workflow", workflow=info, versions=versions)
 
