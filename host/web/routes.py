@@ -52,8 +52,12 @@ class _Guarded(APIRoute):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         _METHODS[self.path].update(self.methods or ())
+        self._shortcut = self._direct() and self.get_route_handler()
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # It has no dependencies to close, so it needs none of FastAPI's exit stacks.
+        if self._shortcut and scope["method"] in (self.methods or ()):
+            return await (await self._shortcut(Call(scope, receive)))(scope, receive, send)
         try:
             await super().handle(scope, receive, send)
         except HTTPException as error:
