@@ -18,8 +18,8 @@ _HINT = "Send what Slack sends."
 
 def read(body: bytes) -> Delivered:
     """An event that comes twice, as a retry or as both `message` and `app_mention`, gives the same message."""
-    text = parse_qs(body.decode()).get("payload", [""])[0] if body.startswith(b"payload=") else body
     try:
+        text = parse_qs(body.decode()).get("payload", [""])[0] if body.startswith(b"payload=") else body
         return _of_body(parse_json("The body", text, _HINT))
     except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError) as error:
         raise bad_input(f"The body is no event of Slack's: {error!r:.200}.", _HINT) from None
