@@ -1,6 +1,7 @@
 """Read JSON that a person or a client has written."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -8,12 +9,14 @@ from ..engine.errors import bad_input
 from ..engine.limits import VALUE_LEVELS_MAX
 from ..engine.readback import find_unstorable
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 
 def parse_json(where: str, text: str | bytes, hint: str, *, lines: bool = True) -> Any:
     """A value that can be stored. Without `lines`, the text is one line or cell of what `where` names."""
     try:
         value = json.loads(text, object_pairs_hook=_without_repeats)
-        if unfit := find_unstorable(value):
+        if not _is_ordinary(value) and (unfit := find_unstorable(value)):
             raise bad_input(f"{where} is refused: {unfit}.", hint)
         return value
     except json.JSONDecodeError as error:
@@ -26,6 +29,27 @@ def parse_json(where: str, text: str | bytes, hint: str, *, lines: bool = True) 
     except ValueError as error:
         problem = str(error)
     raise bad_input(f"{where} is not valid JSON: {problem}.", hint)
+
+
+def _is_ordinary(value: Any) -> bool:
+    """Whether it can surely be stored. Finding what cannot, with its path, takes ten times as long as parsing."""
+    level = [value]
+    for _ in range(VALUE_LEVELS_MAX):
+        below: list[Any] = []
+        for each in level:
+            if (kind := each.__class__) is str:
+                if not each.isascii() and _SURROGATE.search(each):
+                    return False
+            elif kind is dict:
+                below += each
+                below += each.values()
+            elif kind is list:
+                below += each
+            elif each and not abs(each) < 1e300:
+                return False
+        if not (level := below):
+            return True
+    return False
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
