@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, cast
 from urllib.parse import quote
 
-_SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|signature|credential|session", re.IGNORECASE)
+_SECRET_NAME = re.compile("auth(?!or_)|key|token|secret|passw|cookie|signature|credential|session", re.IGNORECASE)
 # A shorter one is likely to occur in an answer by chance, and hiding it there would spoil the answer.
 _SECRET_CHARS_MIN = 8
 

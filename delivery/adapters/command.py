@@ -127,7 +127,7 @@ class Command(Adapter[Request, CommandReceipt]):
     ) -> CommandReceipt | NotApplied | Pending | Failure:
         result = await ctx.run_process(probe, cwd=self._cwd, timeout=self._process_seconds, env=env)
         if result.returncode == 0:
-            return CommandReceipt(output=Credentials(self._env).hide(result.stdout).strip())
+            return CommandReceipt(output=self._hide(result.stdout).strip())
         if result.returncode == NOT_APPLIED:
             return NotApplied()
         if result.returncode == PENDING:
@@ -149,8 +149,11 @@ class Command(Adapter[Request, CommandReceipt]):
         digest = hashlib.sha256(os.fsencode("\0".join(self._do.argv))).hexdigest()[:8]
         return f"{PurePath(self._do.argv[0]).name}{f' in {self._cwd}' if self._cwd else ''} (arguments {digest})"
 
+    def _hide(self, output: str) -> str:
+        return Credentials({**os.environ, **self._env}).hide(output)
+
     def _said(self, what: str, result: ProcessResult) -> str:
-        words = Credentials({**os.environ, **self._env}).hide(result.stderr).strip()[-_SHOWN_CHARS:]
+        words = self._hide(result.stderr).strip()[-_SHOWN_CHARS:]
         return f"`{what}` exited with {result.returncode}{f': {words}' if words else ''}"
 
 

@@ -1,6 +1,7 @@
 """Send a JSON request to one HTTP API, and look it up there by its key."""
 
 import re
+import uuid
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, cast
 from urllib.parse import quote
@@ -56,8 +57,8 @@ Receipt = TypeVar("Receipt", default=HttpReceipt)
 class Http(Adapter[HttpRequest, Receipt]):
     """`lookup` is a path with `{key}` in it, where a GET gives the action as JSON, or 404 if there is none.
 
-    `matches(request, found)` says whether that JSON is what was requested. `receipt` is a type to read answers as.
-    `headers` may be a function, for a token that changes.
+    `matches(request, found)` says whether that JSON is what was requested. Without it, a find is believed only if an
+    unused key gets 404. `receipt` is a type to read answers as. `headers` may be a function, for a token that changes.
     """
 
     def __init__(
@@ -112,8 +113,7 @@ class Http(Adapter[HttpRequest, Receipt]):
         raise Unclear(f"The answer does not say whether the request was applied: {answer}")
 
     def _look_up(self, request: HttpRequest, key: str) -> Receipt | NotApplied | Pending:
-        path = self._lookup.replace("{key}", quote(key, safe=""))
-        answer = self._ask("GET", path, {"Cache-Control": "no-cache"}, None, self.timeout)
+        answer = self._get(key)
         if answer.status == 404:
             return NotApplied()
         if answer.status == 202:
@@ -123,7 +123,14 @@ class Http(Adapter[HttpRequest, Receipt]):
             raise Unclear(f"The lookup gave neither 404 nor the action as JSON: {answer}")
         if self._matches and not self._matches(request, answer.body):
             raise Mismatch(f"The lookup found something else under the key: {answer}")
+        # Nothing in `{"results": [], "page": 1}` says that it is empty, but any other key would get it too.
+        if not self._matches and (control := self._get(uuid.uuid4().hex)).status != 404:
+            raise Unclear(f"The lookup proves nothing, since a key that was never used gets no 404: {control}")
         return self._as_receipt(answer)
+
+    def _get(self, key: str) -> "Answer":
+        path = self._lookup.replace("{key}", quote(key, safe=""))
+        return self._ask("GET", path, {"Cache-Control": "no-cache"}, None, self.timeout)
 
     def _ask(self, method: str, path: str, own: dict[str, str], content: bytes | None, seconds: float) -> "Answer":
         from ...engine.http_exchange import Unanswered, exchange  # Here, because httpx is slow to import.

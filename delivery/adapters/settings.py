@@ -35,7 +35,10 @@ def _checked(setting: str, value: object) -> object:
         case "target":
             if isinstance(value, str) and len(value) <= LABEL_CHARS_MAX:
                 return value
-            raise bad_definition("An adapter's target is unfit.", f"Give text of up to {LABEL_CHARS_MAX} characters.")
+            raise bad_definition(
+                "An adapter's `target` is too long, or is not text.",
+                f"Give text of up to {LABEL_CHARS_MAX} characters.",
+            )
         case "idempotent" | "repeatable" | "local":
             if isinstance(value, bool):
                 return value

@@ -28,7 +28,8 @@ _SECRET = (
 
 class Root:
     def __init__(self, given: GivenRoot, secrets: bool) -> None:
-        if not given or is_async(given) or not (callable(given) or isinstance(given, str | os.PathLike)):  # pyright: ignore[reportUnnecessaryIsInstance]
+        is_path = isinstance(given, str | os.PathLike) and "\0" not in str(given)
+        if not given or is_async(given) or not (callable(given) or is_path):
             raise bad_definition(f"A root cannot be {given!r:.80}.", "Give a folder, or a plain function of `ctx`.")
         if not isinstance(secrets, bool):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise bad_definition(f"`secrets` cannot be {secrets!r:.80}.", "Give True to show every secret file.")

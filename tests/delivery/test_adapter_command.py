@@ -63,6 +63,13 @@ async def test_environment_has_the_request_and_its_secrets_are_hidden(tmp_path, 
     assert await outcome(command.execute, {}) == ("raised", Unclear, "`do` exited with 1: ***")
 
 
+async def test_secret_of_the_workers_own_environment_is_kept_out_of_the_receipt(outcome, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "s3cret-token")
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "release-bot")
+    command = Command(["true"], sh('echo "$API_TOKEN $GIT_AUTHOR_NAME"'))
+    assert (await outcome(command.execute, {})).output == "*** release-bot"
+
+
 @pytest.mark.parametrize(
     "text", ["--force", "@options", "a\0b", -1, None, ["a"], pytest.param("x" * 200_000, id="big")]
 )

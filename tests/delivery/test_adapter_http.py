@@ -142,6 +142,13 @@ def test_doubtful_lookup_settles_nothing(bank, http, answer):
         http.reconcile(PAY, "k")
 
 
+@pytest.mark.parametrize("body", [{"results": []}, {"object": "list", "data": [], "query": "k"}])
+def test_search_that_answers_for_any_key_is_not_taken_for_the_action(bank, http, body):
+    bank.script = [(200, body)] * 2
+    with pytest.raises(Unclear, match="never used"):
+        http.reconcile(PAY, "k")
+
+
 def test_lookup_can_be_pending_or_find_something_else(bank):
     http = Http(bank.url, lookup="payments/{key}", matches=lambda sent, found: found["cents"] == sent.body["cents"])
     assert http.execute(PAY, "k") == http.reconcile(PAY, "k")
