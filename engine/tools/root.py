@@ -28,8 +28,7 @@ _SECRET = (
 
 class Root:
     def __init__(self, given: GivenRoot, secrets: bool) -> None:
-        is_path = isinstance(given, str | os.PathLike) and "\0" not in str(given)
-        if not given or is_async(given) or not (callable(given) or is_path):
+        if not given or is_async(given) or not (callable(given) or _is_path(given)):
             raise bad_definition(f"A root cannot be {given!r:.80}.", "Give a folder, or a plain function of `ctx`.")
         if not isinstance(secrets, bool):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise bad_definition(f"`secrets` cannot be {secrets!r:.80}.", "Give True to show every secret file.")
@@ -91,3 +90,7 @@ class Root:
             raise Correctable(f"{path!r:.200} is withheld, since it may hold secrets.")
         asked.stat()  # At a loop of links, `realpath` gives up and leaves the rest unresolved.
         return real
+
+
+def _is_path(given: object) -> bool:
+    return "\0" not in str(given) and isinstance(given, str | os.PathLike)

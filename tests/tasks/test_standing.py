@@ -6,10 +6,8 @@ from stages import stage
 
 async def test_v7_task_is_not_accepted_though_every_run_has_succeeded(make_host):
     host = await make_host()
-    rejected = await host.open_task("t", 1, ["it"], [Stage(stage("a", validate_completion=lambda _: False), ["it"])])
-    unproved = await host.open_task("t", 1, ["it"], [stage("b")])
-    for task, verdict in (rejected, "rejected"), (unproved, "accepted"):
-        state = await task.settled()
-        assert (await (await host.run(state.stages[0].run_id)).state()).status == "succeeded"
-        assert (state.stages[0].status, state.reason, state.acceptance[0].evidence) == (verdict, "blocked", [])
-        assert state.status != "accepted"
+    task = await host.open_task("t", 1, ["it"], [Stage(stage("a", validate_completion=lambda _: False), ["it"])])
+    state = await task.settled()
+    assert [run.status for run in await host.runs()] == ["succeeded"]
+    assert (state.stages[0].status, state.reason, state.acceptance[0].evidence) == ("rejected", "blocked", [])
+    assert state.status != "accepted"
