@@ -12,7 +12,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from remit.host.cli.loading import load
+from remit.host.cli.target import load
 from remit.host.cli.terminal import DONE, WAITING
 from remit.host.crashes import kill_at
 

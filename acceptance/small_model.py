@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from remit.engine import Agent, Workflow
 from remit.host import BlockingHost
-from remit.host.cli.agent_lines import conversation_lines, usage_line
+from remit.host.text.agents import conversation_lines, usage_line
 
 
 class Price(BaseModel):

@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 from ..engine import RemitError
 from ..owner import Board, Caller
 from ..owner.board.tools import TOOLS, call_tool, description_of, schema_of
-from .cli.terminal import refusal
+from .text.inert import refusal
 
 _VERSION = version("remit")
 _AS_READER = "You only read it."

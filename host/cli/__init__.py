@@ -10,32 +10,32 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 COMMANDS = {
     "Execute": {
-        "run": ("executing", "Drive one run, or one for each row of a file, until it ends or waits for someone."),
-        "worker": ("executing", "Execute every run of the target's workflows."),
-        "serve": ("serving", "The same, with the HTTP API and the console."),
-        "token": ("serving", "Say who may use those."),
-        "workers": ("fleet", "List the ledger's workers."),
-        "maintenance": ("fleet", "Bring every worker to rest, prove that they are, and go on."),
+        "run": ("run", "Drive one run, or one for each row of a file, until it ends or waits for someone."),
+        "worker": ("run", "Execute every run of the target's workflows."),
+        "serve": ("serve", "The same, with the HTTP API and the console."),
+        "token": ("token", "Say who may use the HTTP API and the console."),
+        "workers": ("workers", "List the ledger's workers."),
+        "maintenance": ("workers", "Bring every worker to rest, prove that they are, and go on."),
     },
     "Read": {
-        "runs": ("reading", "List runs, newest first."),
-        "show": ("reading", "Show a run's timeline."),
-        "events": ("reading", "Print a run's events."),
-        "artifact": ("reading", "Print a stored value."),
+        "runs": ("read", "List runs, newest first."),
+        "show": ("read", "Show a run's timeline."),
+        "events": ("read", "Print a run's events."),
+        "artifact": ("read", "Print a stored value."),
         "schedules": ("schedules", "List schedules, and when they fire."),
     },
     "Command a run": {
-        "pause": ("steering", "Start no further node."),
-        "resume": ("steering", "Go on after a pause."),
-        "cancel": ("steering", "Stop a run and its children, and run their clean-up nodes."),
-        "retry": ("steering", "Go on from the node that stopped."),
-        "change-input": ("steering", "Replace the input and start again from the first node."),
-        "signal": ("steering", "Send a run the signal that it waits for, or will."),
-        "fork": ("steering", "Start a new run from one of this run's nodes."),
-        "answer": ("steering", "Answer an agent's question."),
-        "post": ("mail", "Send a letter to a member of a run's team."),
-        "top-up": ("steering", "Grant more to an agent that has used up its budget."),
-        "unpin": ("steering", "Let any machine go on with a run that has used one's files."),
+        "pause": ("control", "Start no further node."),
+        "resume": ("control", "Go on after a pause."),
+        "cancel": ("control", "Stop a run and its children, and run their clean-up nodes."),
+        "retry": ("control", "Go on from the node that stopped."),
+        "change-input": ("control", "Replace the input and start again from the first node."),
+        "signal": ("control", "Send a run the signal that it waits for, or will."),
+        "fork": ("control", "Start a new run from one of this run's nodes."),
+        "answer": ("control", "Answer an agent's question."),
+        "post": ("post", "Send a letter to a member of a run's team."),
+        "top-up": ("control", "Grant more to an agent that has used up its budget."),
+        "unpin": ("control", "Let any machine go on with a run that has used one's files."),
     },
     "Effects": {
         "effects": ("effects", "List effects, or show one."),
@@ -48,23 +48,23 @@ COMMANDS = {
     },
     "Tasks": {
         "task": ("task", "Open owned tasks, and see them through."),
-        "say": ("chat", "Ask for something in the target's chat, and print the replies."),
+        "say": ("say", "Ask for something in the target's chat, and print the replies."),
         "board": ("board", "Read the task board, and give verdicts."),
         "mcp": ("mcp", "Serve the task board to one MCP client, over standard input and output."),
     },
     "Deploy": {
-        "workflows": ("deploying", "List a target's workflows, or the built-in ones."),
-        "check": ("deploying", "Tell which runs and tasks the target's code would strand."),
-        "upgrade": ("upgrading", "Move runs and tasks to the target's code, and go on."),
-        "init": ("deploying", "Create a ledger."),
+        "workflows": ("deploy", "List a target's workflows, or the built-in ones."),
+        "check": ("deploy", "Tell which runs and tasks the target's code would strand."),
+        "upgrade": ("upgrade", "Move runs and tasks to the target's code, and go on."),
+        "init": ("deploy", "Create a ledger."),
     },
     "Care for the ledger": {
-        "migrate": ("operating", "Bring a ledger to this remit's format."),
-        "doctor": ("operating", "Look for damage, stuck work and unsafe settings."),
-        "backup": ("operating", "Write the ledger to a file, while workers go on."),
-        "restore": ("operating", "Fill a new ledger from a backup."),
-        "copy": ("operating", "Move the ledger to another database."),
-        "prune": ("operating", "Remove runs and tasks that ended long ago."),
+        "migrate": ("care", "Bring a ledger to this remit's format."),
+        "doctor": ("care", "Look for damage, stuck work and unsafe settings."),
+        "backup": ("care", "Write the ledger to a file, while workers go on."),
+        "restore": ("care", "Fill a new ledger from a backup."),
+        "copy": ("care", "Move the ledger to another database."),
+        "prune": ("care", "Remove runs and tasks that ended long ago."),
     },
 }
 
@@ -83,7 +83,7 @@ def build_app() -> App:
     for rank, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=rank)
         for order, (name, (module, summary)) in enumerate(commands.items()):
-            path = f"{__name__}.{module}:{name.replace('-', '_')}"
+            path = f"{__name__}.commands.{module}:{name.replace('-', '_')}"
             app.command(path, name=name, help=summary, group=group, sort_key=order)
     app["--help"].group = app["--version"].group = Group("Options", sort_key=len(COMMANDS))
     return app
@@ -99,7 +99,7 @@ def _import_for_good(argv: Sequence[str]) -> None:
     """Keep the garbage collector off the libraries, as they load and at exit. That is a fifth of `remit runs`."""
     gc.disable()
     for module, _ in (commands[argv[0]] for commands in COMMANDS.values() if argv and argv[0] in commands):
-        import_module(f"{__name__}.{module}")
+        import_module(f"{__name__}.commands.{module}")
     gc.freeze()
     gc.enable()
 

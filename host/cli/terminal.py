@@ -1,11 +1,11 @@
 """Print for a person or for a program. Text from users and models stays text."""
 
 import io
-import json
 import os
-import re
 import sys
 from typing import TYPE_CHECKING, Any, ClassVar, TextIO
+
+from ..text.inert import as_json, inert, refusal
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -13,21 +13,6 @@ if TYPE_CHECKING:
 DONE, REFUSED, BAD_USAGE, WAITING = 0, 1, 2, 3
 
 _USAGE_CODES = {"E_INPUT", "E_DEFINITION", "E_TARGET", "E_CONFIG"}
-# Control characters, the marks that reorder text, and lone surrogates.
-_ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def inert(text: str) -> str:
-    """Spell out what a terminal would obey, in a way that is also valid inside a JSON string."""
-    return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def one_line(text: str) -> str:
-    return inert(" ".join(text.split()))
-
-
-def as_json(value: Any, indent: int | None = None) -> str:
-    return inert(json.dumps(value, indent=indent, ensure_ascii=False, default=lambda v: v.model_dump(mode="json")))
 
 
 class Terminal:
@@ -92,7 +77,3 @@ class Terminal:
         """As when the output is piped into `head`."""
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.out.fileno())
         return DONE
-
-
-def refusal(code: str, message: str, hint: str) -> dict[str, object]:
-    return {"ok": False, "code": code, "error": message, "hint": hint}

@@ -12,10 +12,10 @@ from ...engine.runs.children.relatives import head_of
 from ...engine.runs.reading.lookup import find_run
 from ...engine.runs.reading.viewer import Viewer
 from ..host import Host
-from .agent_lines import member_lines, usage_lines
-from .effect_lines import effect_detail
-from .lines import PARENT_KINDS, SUMMARY_CHARS_MAX, brief, duration, how_far, local, standing
-from .terminal import as_json, one_line
+from ..text.agents import member_lines, usage_lines
+from ..text.effects import effect_detail
+from ..text.inert import as_json, one_line
+from ..text.runs import PARENT_KINDS, SUMMARY_CHARS_MAX, brief, duration, how_far, local, standing
 
 _COLOURS = {"succeeded": "green", "failed": "red", "running": "cyan", "waiting": "yellow", "paused": "yellow"}
 _RESULT_CHARS_MAX = 4000

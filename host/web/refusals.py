@@ -10,7 +10,7 @@ from ...engine import RemitError
 from ...engine.errors import bad_input
 from ...engine.readback import problems_text
 from ...engine.runs.reading.state import View
-from ..cli.terminal import as_json, refusal
+from ..text.inert import as_json, refusal
 
 _CODES = {
     401: ["E_UNAUTHENTICATED"],

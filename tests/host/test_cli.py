@@ -272,7 +272,7 @@ def test_listing_runs_loads_only_what_reading_needs(bare_shop):
     assert not libraries & {"alembic", "cronsim", "fastapi", "httpx", "jsonschema", "opentelemetry", "psycopg"}
     assert not libraries & {"pydantic_ai", "rich", "structlog", "tenacity"}
     unused = r"workflows|engine\.(agent|flow|tools)|delivery\.(adapters|executor)|owner\.board\.board"
-    unused += r"|host\.(care|web|cli\.driving)"
+    unused += r"|host\.(care|web|cli\.foreground)"
     assert not [name for name in loaded if re.match(rf"remit\.({unused})\b", name)]
 
 

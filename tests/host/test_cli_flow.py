@@ -16,8 +16,8 @@ from pydantic import BaseModel, ConfigDict
 
 from remit.engine import Workflow
 from remit.host.care.pruning import prune
-from remit.host.cli.batch import Batch
-from remit.host.cli.rows import Rows
+from remit.host.cli.each.rows import Rows
+from remit.host.cli.each.starts import Batch
 from support import REMIT, refused, sql, wait_until
 
 APP = """

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ...cli.terminal import as_json
+from ...text.inert import as_json
 
 _LEVELS_MAX = 3
 

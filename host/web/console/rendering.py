@@ -13,10 +13,10 @@ from markupsafe import Markup
 
 from ....engine import RemitError
 from ....engine.artifacts import Artifact
-from ...cli.effect_lines import exact
-from ...cli.lines import brief, counted, duration, how_far, standing
-from ...cli.task_lines import task_standing
-from ...cli.terminal import as_json, inert
+from ...text.effects import exact
+from ...text.inert import as_json, inert
+from ...text.runs import brief, counted, duration, how_far, standing
+from ...text.tasks import task_standing
 from ..refusals import status_of
 from ..site import WHO, Call
 from . import shapes

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 from typing import Any, cast
 
-from ...cli.lines import brief
+from ...text.runs import brief
 
 COLUMNS_MAX = 7
 SUMMARY_CHARS = 140

@@ -1,0 +1,1 @@
+"""The subcommands. `COMMANDS`, in the package above, says which file has each."""

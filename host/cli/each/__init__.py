@@ -1,0 +1,1 @@
+"""`remit run --each`: one run for each row of a file."""

@@ -1,0 +1,1 @@
+"""Put runs, tasks, effects and the board into words, for the command line and the console."""
