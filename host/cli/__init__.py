@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 COMMANDS = {
     "Execute": {
@@ -119,7 +119,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except CycloptsError as error:
         command = f"{argv[0]} " if any(argv[0] in commands for commands in COMMANDS.values()) else ""
-        return terminal.refuse("E_INPUT", str(error), f"See `remit {command}--help`.")
+        strays = error.unused_tokens if isinstance(error, UnusedCliTokensError) else None
+        message = f"The argument {strays[0]!r:.80} is one too many." if strays else str(error)
+        lead = "An input goes after --input. " * bool(strays and argv[0] in ("run", "change-input"))
+        return terminal.refuse("E_INPUT", message, f"{lead}See `remit {command}--help`.")
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

@@ -17,6 +17,7 @@ def read_input(given: str, name: str = "input", example: str = '{"name": "value"
     is_typed = given != "-" and not given.startswith("@")
     where, text = (f"The {name}", given) if is_typed else read_file(given.removeprefix("@"))
     hint = f"Give JSON, as in --{name} '{example}', or a file of it, as in --{name} @{name}.json."
+    hint += """ Text needs its own quotes: '"text"'.""" * (is_typed and not given.lstrip().startswith(("{", "[")))
     return JsonText.of(parse_json(where, text, hint))
 
 

@@ -22,6 +22,7 @@ Target = Annotated[str, Parameter(help="`app.py`, `package.module` or a built-in
 Allowed = Annotated[
     tuple[str, ...], Parameter(help="Send this adapter's effects without asking; `*` matches anything. Repeatable.")
 ]
+Answer = Annotated[str, Parameter(help="Text, a JSON object or `@FILE`.")]
 INPUT = Parameter(help="JSON, `@FILE`, or `-` for standard input.", allow_leading_hyphen=True)
 
 

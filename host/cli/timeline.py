@@ -19,8 +19,7 @@ from ..text.runs import PARENT_KINDS, SUMMARY_CHARS_MAX, brief, duration, how_fa
 
 _COLOURS = {"succeeded": "green", "failed": "red", "running": "cyan", "waiting": "yellow", "paused": "yellow"}
 _RESULT_CHARS_MAX = 4000
-_DECISIONS = "E_DENIED", "E_APPROVAL_EXPIRED", "E_RESOLVED_FAILED", "E_CANCELLED"
-"""Failures that come of what a person did, and not of the code."""
+_BUGS = "E_EXCEPTION", "E_INVALID_INPUT", "E_INVALID_OUTPUT"
 
 
 def timeline(state: RunState) -> list[RenderableType]:
@@ -97,7 +96,7 @@ def _is_in_schedules_lane(state: RunState) -> bool:
 
 def _may_be_a_bug(state: RunState) -> bool:
     if state.status == "failed":
-        return not (state.error and state.error.code in _DECISIONS)
+        return state.error is not None and state.error.code in _BUGS
     return state.reason == "recovery" and (state.next or "").startswith("remit retry")
 
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from remit.host.cli import main
+from remit.host.cli import build_app, main
 from support import REMIT
 
 APP = """
@@ -274,6 +274,29 @@ def test_listing_runs_loads_only_what_reading_needs(bare_shop):
     unused = r"workflows|engine\.(agent|flow|tools)|delivery\.(adapters|executor)|owner\.board\.board"
     unused += r"|host\.(care|web|cli\.foreground)"
     assert not [name for name in loaded if re.match(rf"remit\.({unused})\b", name)]
+
+
+def test_every_argument_and_option_has_help():
+    def undescribed(app):
+        for command in (app[name] for name in app if not name.startswith("-")):
+            arguments = command.assemble_argument_collection(parse_docstring=True) if command.default_command else ()
+            yield from ((command.name, each.name) for each in arguments if each.show and not each.parameter.help)
+            yield from undescribed(command)
+
+    assert list(undescribed(build_app())) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "way_out"),
+    [
+        ("run app.py 5", "An input goes after --input."),
+        ("run app.py --input 2027-03-14", "Text needs its own quotes"),
+        ("upgrade h5xk2wq7", "remit upgrade app.py RUN"),
+    ],
+)
+def test_first_mistakes_name_the_way_out(words, way_out, capsys):
+    assert main(words.split()) == 2
+    assert way_out in capsys.readouterr().err
 
 
 def test_token_makes_no_ledger(bare_project):

@@ -10,7 +10,7 @@ from ...bulk import Command, Verb
 from ...text.runs import standing
 from ..filters import NO_FILTERS, Filters, command_all
 from ..inputs import read_answer, read_input
-from ..options import AUDITED, COMMON, INPUT, Audited, Common, RunId
+from ..options import AUDITED, COMMON, INPUT, Answer, Audited, Common, RunId
 from ..terminal import DONE, Terminal
 
 Revision = Annotated[int | None, Parameter(help="Refuse if the run has changed since this revision.")]
@@ -99,8 +99,8 @@ def change_input(run: RunId, /, *, input: Annotated[str, INPUT], common: Audited
     _tell(common.with_run(run, lambda run: run.change_input(value, **common.audit)))
 
 
-def answer(run: RunId, answer: str, /, *, revision: Revision = None, common: Audited = AUDITED) -> None:
-    """Answer an agent's question: with text, or with a JSON object or `@FILE`."""
+def answer(run: RunId, answer: Answer, /, *, revision: Revision = None, common: Audited = AUDITED) -> None:
+    """Answer an agent's question."""
     value = read_answer(answer)
     _tell(common.with_run(run, lambda run: run.answer(value, revision=revision, **common.audit)))
 

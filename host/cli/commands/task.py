@@ -31,7 +31,19 @@ from ...host import Host
 from ...text.tasks import task_listing, task_report
 from ..foreground import Foreground
 from ..inputs import read_answer, read_input
-from ..options import AUDITED, COMMON, INPUT, Allowed, Audited, Common, Target, TaskId, read_pages, refuse_idle_allow
+from ..options import (
+    AUDITED,
+    COMMON,
+    INPUT,
+    Allowed,
+    Answer,
+    Audited,
+    Common,
+    Target,
+    TaskId,
+    read_pages,
+    refuse_idle_allow,
+)
 from ..target import load
 from ..terminal import DONE, Terminal
 
@@ -69,6 +81,8 @@ def open_task(
 
     Parameters
     ----------
+    title
+        What the task is called.
     owner
         `rules`, `manual`, or the id of an owner workflow in the target.
     key
@@ -111,7 +125,17 @@ def open_task(
 
 @task.command(name="list")
 def list_tasks(*, unclosed: bool = False, limit: int = 50, cursor: str | None = None, common: Common = COMMON) -> None:
-    """List owned tasks, newest first."""
+    """List owned tasks, newest first.
+
+    Parameters
+    ----------
+    unclosed
+        Only those that are neither accepted nor cancelled.
+    limit
+        How many to list.
+    cursor
+        Go on from an earlier listing.
+    """
 
     async def read(host: Host) -> list[TaskState]:
         return await read_pages(partial(host.tasks, closed=False if unclosed else None), limit, cursor)
@@ -128,13 +152,19 @@ def show(task: TaskId, /, *, common: Common = COMMON) -> None:
 
 @task.command
 def confirm(task: TaskId, stage: str | None = None, /, *, revision: Revision = None, common: Audited = AUDITED) -> None:
-    """Let the stage that waits for confirmation start. This approves none of its effects."""
+    """Let the stage that waits for confirmation start. This approves none of its effects.
+
+    Parameters
+    ----------
+    stage
+        Its name. If another stage is the one that waits, nothing happens.
+    """
     _tell(common, task, lambda task: task.confirm(stage, revision=revision, **common.audit))
 
 
 @task.command
-def answer(task: TaskId, answer: str, /, *, revision: Revision = None, common: Audited = AUDITED) -> None:
-    """Answer the open question: with text, or with a JSON object or `@FILE`."""
+def answer(task: TaskId, answer: Answer, /, *, revision: Revision = None, common: Audited = AUDITED) -> None:
+    """Answer the open question."""
     value = read_answer(answer)
     _tell(common, task, lambda task: task.answer(value, revision=revision, **common.audit))
 
@@ -163,6 +193,8 @@ def decide(
 
     Parameters
     ----------
+    decision
+        `retry` and `repair` are for a stage that has stopped, and `revise` takes --plan.
     reason
         Why; or, for `ask`, the question.
     """
@@ -200,13 +232,27 @@ def resume(task: TaskId, /, *, common: Audited = AUDITED) -> None:
 
 @task.command
 def cancel(task: TaskId, /, *, no_cleanup: bool = False, common: Audited = AUDITED) -> None:
-    """Cancel the task and its runs. Their clean-up nodes run, unless --no-cleanup."""
+    """Cancel the task and its runs, and run their clean-up nodes.
+
+    Parameters
+    ----------
+    no_cleanup
+        Skip the clean-up nodes.
+    """
     _tell(common, task, lambda task: task.cancel(cleanup=not no_cleanup, **common.audit))
 
 
 @task.command
 def reopen(task: TaskId, /, *, reason: str, stage: str | None = None, common: Audited = AUDITED) -> None:
-    """Reject an accepted stage for its owner to mend: by default the first with a late blocker, else the last."""
+    """Reject an accepted stage for its owner to mend.
+
+    Parameters
+    ----------
+    reason
+        What is wrong with it.
+    stage
+        Its name. By default the first with a late blocker, else the last.
+    """
     _tell(common, task, lambda task: task.reopen(reason, stage, **common.audit))
 
 

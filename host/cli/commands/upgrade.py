@@ -50,7 +50,7 @@ def upgrade(
         Only move them, and leave them to a worker.
     """
     if all + bool(runs) + (task is not None) != 1:
-        raise bad_input("Name runs, or give --task or --all.", "`remit check TARGET` lists what is stranded.")
+        raise bad_input("After the target, name runs, or give --task or --all.", "As in: remit upgrade app.py RUN")
     if (input and len(runs) != 1) or (common.command_id and (all or len(runs) > 1)):
         raise bad_input("--input and --command-id are for one run.", "Name just one.")
     refuse_idle_allow(allow, executes=not (all or detach))
