@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from teller import Teller
+from silent_bank import SilentBank
 
 ENGINES = "remit", "DBOS", "LangGraph", "Temporal"
 # Each case is how the payment is written, and how the bank behaves.
@@ -28,7 +28,7 @@ WITHOUT_SUCH_A_SETTING = {("remit", "once"), ("LangGraph", "once")}
 def trial(python: str, engine: str, case: str, temporal: str = "") -> tuple[int, str]:
     """The number of payments, and what became of the run."""
     way, habits = CASES[case]
-    with tempfile.TemporaryDirectory() as folder, Teller(**habits) as bank:
+    with tempfile.TemporaryDirectory() as folder, SilentBank(**habits) as bank:
         command = [python, Path(__file__).with_name(f"with_{engine.lower()}.py"), bank.url, way, temporal]
         with subprocess.Popen([*command, "start"], cwd=folder, stdout=subprocess.DEVNULL) as doomed:
             try:

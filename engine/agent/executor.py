@@ -8,32 +8,27 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
-from ..artifacts import Artifact, canonical
 from ..codec import Codec
 from ..definition.wiring import resolved, storable_codec
-from ..errors import RemitError
-from ..ledger.transaction import Transaction
 from ..outcomes import Failed, Outcome, Problem, Wait
-from ..runs.agents import mail, sittings, team
+from ..runs.agents import team
 from ..runs.agents.conversation import Conversation
 from ..runs.deferred import Deferred
-from ..runs.draft import Draft
 from ..worker.attempt import Attempt
 from ..worker.context import Context
 from ..worker.models import HOSTS_OWN, name_of
 from .agent import Agent
 from .brief import Brief, input_type
+from .briefing import briefed
 from .hooks import Hook
-from .journal import Entry, Journal, OutOfBudget
+from .journal import Journal, OutOfBudget
 from .loop import Loop
-from .members import begin_sitting
-from .model_errors import CONTEXT_FULL, EXTRA_HINT, SET_UP, UNAVAILABLE, ModelError
+from .model_errors import CONTEXT_FULL, EXTRA_HINT, MODEL_HINT, SET_UP, UNAVAILABLE, ModelError
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 _PROVIDER = f"{__package__}.provider"
-_GIVE_ONE = "Give one to the agent or the host, or set REMIT_MODEL."
 
 
 class AgentExecutor:
@@ -87,15 +82,11 @@ class AgentExecutor:
             problem = Problem(refusal.code, refusal.message)
             # A team goes on without a member that fails, but not for want of a key: that would pass for its result.
             return Wait("recovery", problem) if journal.member and refusal.of_set_up else attempt.stop_at(problem)
-        except RemitError as error:
-            if isinstance(error, team.TeamRefusal):
-                ended = Wait("recovery", error.problem) if error.code in SET_UP else Failed(error.problem)
-            else:
-                ended = attempt.classify(error)
-            return journal.ending(lambda _tx, _draft: ended)
+        except team.TeamRefusal as error:
+            ended = Wait("recovery", error.problem) if error.code in SET_UP else Failed(error.problem)
         except BaseException as error:
-            outcome = attempt.classify(error)
-            return journal.ending(lambda _tx, _draft: outcome)
+            ended = attempt.classify(error)
+        return journal.ending(lambda _tx, _draft: ended)
 
     async def _converse(self, attempt: Attempt, journal: Journal) -> Outcome | Deferred:
         model = await self._begin_or_resume(attempt, journal)
@@ -130,11 +121,11 @@ class AgentExecutor:
         chosen = self._choice(attempt, brief.model)
         if not brief.member:  # A member may have a model already.
             if not chosen:
-                raise ModelError(UNAVAILABLE, f"Node `{attempt.node.id}` has no model. {_GIVE_ONE}")
+                raise ModelError(UNAVAILABLE, f"Node `{attempt.node.id}` has no model. {MODEL_HINT}")
             await _ready(attempt, chosen)
         stored = attempt.encode(self.brief, brief.input, "brief")
         attempt.require_wanted()
-        await journal.begin(partial(_briefed, attempt, was, brief, stored, chosen, [] if journal.has_begun else posts))
+        await journal.begin(partial(briefed, attempt, was, brief, stored, chosen, [] if journal.has_begun else posts))
         return await _its_own(attempt, journal.conversation, chosen)
 
     def _choice(self, attempt: Attempt, wanted: str | None) -> "Model | str | None":
@@ -143,42 +134,6 @@ class AgentExecutor:
             message = f"The run began on a host whose `model` was the object {chosen.removeprefix(HOSTS_OWN)}."
             raise team.TeamRefusal(UNAVAILABLE, message, "Retry it on a host that has the same.")
         return chosen
-
-
-def _briefed(
-    attempt: Attempt,
-    was: Conversation,
-    brief: Brief,
-    stored: Artifact,
-    chosen: "Model | str | None",
-    posts: Sequence[mail.Post],
-    draft: Draft,
-    tx: Transaction,
-) -> tuple[Entry, team.MemberRow | None]:
-    """`was` is the conversation that the node has had, if it cannot go on with that as it is."""
-    roles = [Artifact.of(canonical(brief.role))] if brief.role else []
-    data = {"model": name_of(chosen), "by_name": isinstance(chosen, str), "brief": stored.ref, "wanted": brief.model}
-    member = None
-    if (posts or brief.member) and (head := team.head_to_act_in(tx, attempt.site.definitions, draft.run)):
-        mail.send(tx, draft, head, posts)
-        member = begin_sitting(tx, head, draft.run, brief.member, brief) if brief.member else None
-    elif brief.member:
-        message = f"The team of member `{brief.member}` has ended, or has gone on without this run."
-        raise team.TeamRefusal("E_MEMBER_STOPPED", message, "Retry or fork its root run instead.")
-    if member:
-        if chosen and (member.model is None or was.brief is not None):
-            member.model, member.by_name = name_of(chosen), isinstance(chosen, str)
-        if member.model is None:
-            raise team.TeamRefusal(UNAVAILABLE, f"Member `{member.name}` has no model.", _GIVE_ONE)
-        roles = roles or ([tx.artifact(member.role)] if member.role else [])
-        member.role = roles[0].ref if roles else None
-        if was.refusal == CONTEXT_FULL:
-            member.since = member.sittings
-            mail.put_back(tx, member, sittings.last_submitted(tx, member))
-        team.save(tx, member)
-        data |= {"model": member.model, "by_name": bool(member.by_name)}
-        data |= {"member": member.name, "team": member.run, "sitting": member.sittings}
-    return Entry("agent.started", data | {"role": roles[0].ref if roles else None}, [stored, *roles]), member
 
 
 async def _its_own(attempt: Attempt, began: Conversation, chosen: "Model | str | None") -> "Model":

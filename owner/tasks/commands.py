@@ -14,10 +14,11 @@ from ..board import verdicts, work
 from . import on_board, plans
 from .draft import TaskDraft
 from .owners import reviews
-from .owners.admission import admit, go_again
+from .owners.admission import admit
 from .owners.decisions import Proposal
 from .owners.rules import suggest
 from .record import Answer, StageRecord
+from .stage_runs import go_again
 from .state import is_named
 
 ANSWERS_MAX = 100
@@ -205,7 +206,7 @@ def _command_runs(task: TaskDraft, change: partial[None]) -> None:
 
 def _require_seen(task: TaskDraft, revision: int | None, since: int) -> None:
     if revision is not None and not since <= revision <= task.row.revision:
-        raise reviews.stale(revision, task.row.revision)
+        raise task.stale(revision)
 
 
 def _require_open(task: TaskDraft) -> TaskDraft:

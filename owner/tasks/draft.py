@@ -18,12 +18,16 @@ from ...engine.runs import commands, pruned_keys
 from ...engine.runs.definitions import Definitions
 from ...engine.runs.draft import Draft
 from ..board.caller import DispatcherCaller
-from .record import Halt, StageRecord, TaskRecord
+from .record import Halt, Question, StageRecord, TaskRecord
 from .table import OWNED_COLUMNS, OwnedRow, owned, owned_row, owned_values
 
 _PUT = insert(owned, OWNED_COLUMNS, on_conflict="replace")
 _ADD_EVENT = insert(events, ("task", "run", "at_ms", "kind", "generation", "data"))
 _encode = msgspec.json.Encoder().encode
+
+
+def refused(message: str, hint: str) -> RemitError:
+    return RemitError("E_DECISION_REFUSED", message, hint)
 
 
 @dataclass
@@ -65,6 +69,16 @@ class TaskDraft:
     def block(self, code: str, message: str, command: str | None = None) -> None:
         """By default, a resume asks the contract or the owner again."""
         self.halt(Halt("blocked", Problem(code, storable(message), next=command or f"task resume {self.id}")))
+
+    def ask(self, question: Question) -> None:
+        question.revision = self.row.revision + 1
+        self.record.question = question
+        command = f"task answer {self.id} ANSWER --revision {question.revision}"
+        self.halt(Halt("input", Problem("E_QUESTION", question.text, next=command)))
+
+    def stale(self, seen: int) -> RemitError:
+        message = f"It rests on revision {seen} of the task, which is now at {self.row.revision}."
+        return RemitError("E_STALE", message, "Read the task again.")
 
     def attempt(self, change: "Callable[[TaskDraft], object]") -> None:
         """For a change that nobody is waiting to hear refused: the task stops with the refusal."""

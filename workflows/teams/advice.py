@@ -54,7 +54,7 @@ class Advised(BaseModel):
     absent: list[Absence] = Field(description="The advisor, if it failed. The worker then went on unwatched.")
 
 
-class Course(BaseModel):
+class Progress(BaseModel):
     topic: str
     worker: Speaker
     advisor: Speaker
@@ -69,10 +69,10 @@ def advisor(tools: Tools = (), settings: Settings | None = None, id: str = "advi
     """`tools` are for the worker."""
     defaults = settings or Settings()
 
-    def course(requirement: Assignment, ctx: Context[Any]) -> Course:
+    def setup(requirement: Assignment, ctx: Context[Any]) -> Progress:
         given, model = requirement, defaults.model_for(requirement.model, ctx)
         share(ctx, [WORKER, ADVISOR], given.context)
-        return Course(
+        return Progress(
             topic=given.topic,
             worker=Speaker(name=WORKER, role=given.role, model=model),
             advisor=Speaker(name=ADVISOR, role=given.advisor_role, model=given.advisor_model or model),
@@ -80,13 +80,13 @@ def advisor(tools: Tools = (), settings: Settings | None = None, id: str = "advi
         )
 
     advising = one_turn(f"{id}.advice", Agent(_ADVISING, Advice, max_steps=4, timeout=TURN_SECONDS))
-    step = Workflow[Course, Course](f"{id}.step", input=Course, output=Course)
+    step = Workflow[Progress, Progress](f"{id}.step", input=Progress, output=Progress)
     step.agent(Agent(_WORKING, Report, tools, timeout=TURN_SECONDS), title="The worker works")(report)
     step.node(shown, when=_is_watched, title="Show the advisor")
     step.map(advising, collect=True, when=_is_watched, title="The advisor advises")(advice)
     step.node(standing, title="Mail the advice")
     wf = Workflow[Assignment, Advised](id, input=Assignment, output=Advised, team=True)
-    wf.node(course, title="Settle the models")
+    wf.node(setup, title="Settle the models")
     wf.loop(step, _has_ended, ROUNDS_MAX, title="Work, and be advised")(worked)
     wf.node(advised, title="Gather the advice")
     return wf
@@ -96,17 +96,17 @@ def configured(config: Config) -> Workflow[Assignment, Advised]:
     return advisor(*from_config(config))
 
 
-def report(requirement: Course) -> Brief[Cue]:
+def report(requirement: Progress) -> Brief[Cue]:
     now = f"Stretch {requirement.round} of at most {requirement.rounds}."
     now += " Finish now, with your whole answer." * (requirement.round == requirement.rounds)
     return requirement.worker.brief(Cue(topic=requirement.topic, now=now))
 
 
-def _is_over(course: Course, report: Report) -> bool:
-    return report.done or course.round == course.rounds
+def _is_over(progress: Progress, report: Report) -> bool:
+    return report.done or progress.round == progress.rounds
 
 
-def _is_watched(requirement: Course, report: Report) -> bool:
+def _is_watched(requirement: Progress, report: Report) -> bool:
     return not (requirement.absent or _is_over(requirement, report))
 
 
@@ -124,12 +124,14 @@ async def shown(report: Report, ctx: Context[Any]) -> None:
     ctx.post(ADVISOR, report.text, subject="report", sender=WORKER)
 
 
-def advice(requirement: Course) -> list[Turn]:
+def advice(requirement: Progress) -> list[Turn]:
     cue = Cue(topic=requirement.topic, now=f"Stretch {requirement.round} is over.")
     return [Turn(speaker=requirement.advisor, cue=cue)]
 
 
-def standing(requirement: Course, report: Report, advice: list[Failed | Advice] | None, ctx: Context[Any]) -> Course:
+def standing(
+    requirement: Progress, report: Report, advice: list[Failed | Advice] | None, ctx: Context[Any]
+) -> Progress:
     if _is_over(requirement, report):
         return requirement.model_copy(update={"last": report})
     for each in advice or ():
@@ -139,15 +141,15 @@ def standing(requirement: Course, report: Report, advice: list[Failed | Advice] 
     return requirement.model_copy(update={"round": requirement.round + 1, "absent": absent})
 
 
-def worked(course: Course) -> Course:
-    return course
+def worked(setup: Progress) -> Progress:
+    return setup
 
 
-def _has_ended(course: Course) -> bool:
-    return course.last is not None
+def _has_ended(progress: Progress) -> bool:
+    return progress.last is not None
 
 
-async def advised(worked: Course, ctx: Context[Any]) -> Advised:
+async def advised(worked: Progress, ctx: Context[Any]) -> Advised:
     assert worked.last
     given = [each.text for each in await ctx.team.letters(WORKER) if each.origin == "member"]
     answer, done = worked.last.text, worked.last.done

@@ -51,7 +51,7 @@ class Digest(BaseModel):
     absent: list[Absence]
 
 
-class Rota(BaseModel):
+class Progress(BaseModel):
     topic: str
     present: list[Speaker]
     editor: Speaker
@@ -76,19 +76,19 @@ def bulletin_rounds(
     """`tools` are for the members."""
     defaults = settings or Settings()
 
-    def rota(requirement: Bulletin, ctx: Context[Any]) -> Rota:
+    def setup(requirement: Bulletin, ctx: Context[Any]) -> Progress:
         model = defaults.model_for(requirement.model, ctx)
         seats = requirement.members or [Seat(name=name, role=role) for name, role in _MEMBERS]
         present, editor = [Speaker.of(seat, model) for seat in seats], Speaker(name=EDITOR, model=model)
         share(ctx, names_of([*present, editor]), requirement.context)
-        return Rota(topic=requirement.topic, present=present, editor=editor, rounds=requirement.rounds)
+        return Progress(topic=requirement.topic, present=present, editor=editor, rounds=requirement.rounds)
 
     turn = one_turn(f"{id}.turn", Agent(_MEMBER, Changes, tools, max_steps=16 if tools else 4, timeout=TURN_SECONDS))
-    step = Workflow[Rota, Rota](f"{id}.step", input=Rota, output=Rota)
+    step = Workflow[Progress, Progress](f"{id}.step", input=Progress, output=Progress)
     step.map(turn, collect=True, title="The next member takes its turn")(changes)
     step.node(pinned, title="Put its entries on the board")
     wf = Workflow[Bulletin, Digest](id, input=Bulletin, output=Digest, team=True)
-    wf.node(rota, title="Settle the members and models")
+    wf.node(setup, title="Settle the members and models")
     wf.loop(step, _has_ended, MEMBERS_MAX * ROUNDS_MAX, title="Take turns")(turns)
     wf.agent(Agent[str](_EDITOR, Said, max_steps=4, timeout=TURN_SECONDS), title="Write the answer")(answer)
     wf.node(digest, title="Gather the board")
@@ -99,44 +99,44 @@ def configured(config: Config) -> Workflow[Bulletin, Digest]:
     return bulletin_rounds(*from_config(config))
 
 
-def changes(requirement: Rota) -> list[Turn]:
+def changes(requirement: Progress) -> list[Turn]:
     cue = Cue(topic=requirement.topic, now=f"Round {requirement.round} of {requirement.rounds}: it is your turn.")
     return [Turn(speaker=requirement.present[requirement.position], cue=cue)]
 
 
-async def pinned(requirement: Rota, changes: list[Failed | Changes], ctx: Context[Any]) -> Rota:
-    rota, (result,), board = requirement.model_copy(deep=True), changes, await _board(ctx)
-    name, rota.turns = rota.present[rota.position].name, rota.turns + 1
+async def pinned(requirement: Progress, changes: list[Failed | Changes], ctx: Context[Any]) -> Progress:
+    progress, (result,), board = requirement.model_copy(deep=True), changes, await _board(ctx)
+    name, progress.turns = progress.present[progress.position].name, progress.turns + 1
     new: dict[str, str] = {}
     if isinstance(result, Failed):
-        rota.absent.append(Absence.of(name, result))
-        del rota.present[rota.position]
+        progress.absent.append(Absence.of(name, result))
+        del progress.present[progress.position]
     else:
         written = {each.key: each.text for each in result.entries}
         new = {key: text for key, text in written.items() if key not in board or board[key].text != text}
         for key, text in new.items():
-            ctx.post([*(e for e in names_of(rota.present) if e != name), EDITOR], text, subject=key, sender=name)
-        rota.position, rota.quiet = rota.position + 1, 0 if new else rota.quiet + 1
-    if rota.position >= len(rota.present):
-        rota.position, rota.round = 0, rota.round + 1
-    if rota.ended and rota.absent and not (board or new):
-        raise given_up("The board is empty", rota.absent)
-    return rota
+            ctx.post([*(e for e in names_of(progress.present) if e != name), EDITOR], text, subject=key, sender=name)
+        progress.position, progress.quiet = progress.position + 1, 0 if new else progress.quiet + 1
+    if progress.position >= len(progress.present):
+        progress.position, progress.round = 0, progress.round + 1
+    if progress.ended and progress.absent and not (board or new):
+        raise given_up("The board is empty", progress.absent)
+    return progress
 
 
-def turns(rota: Rota) -> Rota:
-    return rota
+def turns(setup: Progress) -> Progress:
+    return setup
 
 
-def _has_ended(rota: Rota) -> bool:
-    return rota.ended is not None
+def _has_ended(progress: Progress) -> bool:
+    return progress.ended is not None
 
 
-def answer(turns: Rota) -> Brief[Cue]:
+def answer(turns: Progress) -> Brief[Cue]:
     return turns.editor.brief(Cue(topic=turns.topic, now="Give the answer."))
 
 
-async def digest(turns: Rota, answer: str, ctx: Context[Any]) -> Digest:
+async def digest(turns: Progress, answer: str, ctx: Context[Any]) -> Digest:
     board = list((await _board(ctx)).values())
     return Digest(answer=answer, board=board, ended=turns.ended or "rounds", turns=turns.turns, absent=turns.absent)
 

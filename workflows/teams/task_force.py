@@ -67,7 +67,7 @@ class Leading(Cue):
     workers: list[str]
 
 
-class Muster(BaseModel):
+class Progress(BaseModel):
     topic: str
     lead: Speaker
     workers: list[Speaker]
@@ -92,28 +92,28 @@ def taskforce(tools: Tools = (), settings: Settings | None = None, id: str = "ta
     """`tools` are for the workers, and for the lead to check their evidence with."""
     defaults = settings or Settings()
 
-    def muster(requirement: Goal, ctx: Context[Any]) -> Muster:
+    def setup(requirement: Goal, ctx: Context[Any]) -> Progress:
         model = defaults.model_for(requirement.model, ctx)
         workers = [Speaker.of(seat, model) for seat in requirement.members or [Seat(name=f"worker{n}") for n in (1, 2)]]
         for worker in workers:
             worker.writes_to = [*worker.writes_to, LEAD]
         lead = Speaker(name=LEAD, model=requirement.lead_model or model)
         share(ctx, names_of([lead, *workers]), requirement.context)
-        return Muster(topic=requirement.topic, lead=lead, workers=workers, rounds=requirement.rounds)
+        return Progress(topic=requirement.topic, lead=lead, workers=workers, rounds=requirement.rounds)
 
     leads_with = [board_tools(), lead_tools(), tools]
     # A worker that could cancel its task would make the goal pass for complete without it.
     works_with = [[each for each in board_tools() if each.name != "task_close"], tools]
     turn = one_turn(f"{id}.turn", Agent[str](_WORKING, Said, works_with, timeout=TURN_SECONDS))
     reviewer = Agent[str](_LEADING, Said, leads_with, max_steps=64, timeout=TURN_SECONDS)
-    step = Workflow[Muster, Muster](f"{id}.round", input=Muster, output=Muster)
+    step = Workflow[Progress, Progress](f"{id}.round", input=Progress, output=Progress)
     step.node(called, title="Deal the tasks to the workers")
     step.map(turn, collect=True, title="They work")(work)
     step.node(reported, title="Mail their reports to the lead")
     step.agent(reviewer, title="The lead reviews")(review)
     step.node(standing, title="Read the board")
     wf = Workflow[Goal, Outcome](id, input=Goal, output=Outcome, contract=Complete(), team=True)
-    wf.node(muster, title="Settle the members and models")
+    wf.node(setup, title="Settle the members and models")
     planner = Agent[str](_LEADING, Said, leads_with, check=_has_opened_a_task, timeout=TURN_SECONDS)
     wf.agent(planner, title="The lead splits the goal")(plan)
     wf.loop(step, _has_ended, ROUNDS_MAX, title="Work and review")(rounds)
@@ -125,8 +125,8 @@ def configured(config: Config) -> Workflow[Goal, Outcome]:
     return taskforce(*from_config(config))
 
 
-def plan(muster: Muster) -> Brief[Leading]:
-    return muster.brief("Open the tasks, then submit your plan in a few lines.")
+def plan(setup: Progress) -> Brief[Leading]:
+    return setup.brief("Open the tasks, then submit your plan in a few lines.")
 
 
 async def _has_opened_a_task(ctx: Context[Any]) -> None:
@@ -134,15 +134,15 @@ async def _has_opened_a_task(ctx: Context[Any]) -> None:
         raise Correctable("The board is empty. Open the tasks with task_open first.")
 
 
-def rounds(muster: Muster) -> Muster:
-    return muster
+def rounds(setup: Progress) -> Progress:
+    return setup
 
 
-def _has_ended(muster: Muster) -> bool:
-    return muster.answer is not None
+def _has_ended(progress: Progress) -> bool:
+    return progress.answer is not None
 
 
-async def called(requirement: Muster, ctx: Context[Any]) -> list[Turn]:
+async def called(requirement: Progress, ctx: Context[Any]) -> list[Turn]:
     """Workers that chose for themselves, side by side, would all go for the same task."""
     stopped = {each.name for each in await ctx.team.members() if each.status == "stopped"}
     to_do = [task for task in await unclosed_team_tasks(ctx) if task.status != "submitted"]
@@ -184,7 +184,7 @@ def reported(called: list[Turn], work: list[Failed | str], ctx: Context[Any]) ->
     return absences(speakers, work)
 
 
-async def review(requirement: Muster, ctx: Context[Any]) -> Brief[Leading]:
+async def review(requirement: Progress, ctx: Context[Any]) -> Brief[Leading]:
     submitted = [task.id for task in await unclosed_team_tasks(ctx) if task.status == "submitted"]
     return requirement.brief(
         f"Round {requirement.round} of at most {requirement.rounds} is over. Submitted tasks: {_listed(submitted)}. "
@@ -192,13 +192,13 @@ async def review(requirement: Muster, ctx: Context[Any]) -> Brief[Leading]:
     )
 
 
-async def standing(requirement: Muster, reported: list[Absence], review: str, ctx: Context[Any]) -> Muster:
+async def standing(requirement: Progress, reported: list[Absence], review: str, ctx: Context[Any]) -> Progress:
     is_over = requirement.round == requirement.rounds or not await unclosed_team_tasks(ctx)
     change = {"answer": review} if is_over else {"round": requirement.round + 1}
     return requirement.model_copy(update={**change, "absent": requirement.absent + reported})
 
 
-async def outcome(rounds: Muster, ctx: Context[Any]) -> Outcome:
+async def outcome(rounds: Progress, ctx: Context[Any]) -> Outcome:
     tasks: list[TaskDetail] = await team_tasks(ctx)
     accepted = [task for task in tasks if task.status == "accepted"]
     return Outcome(

@@ -20,7 +20,7 @@ from ....engine.redaction import storable, summary
 from ....engine.runs.caller_input import JsonText, checked
 from ....engine.worker.execution import Execution
 from ..draft import TaskDraft
-from ..owners.admission import ask, begin_repair, question_of
+from ..owners.admission import question_of
 from ..owners.decisions import AskRequester
 from ..plans import no_contract
 from ..record import StageRecord
@@ -99,11 +99,11 @@ class ContractCall:
             await self._call("bind_input", self.reader.task_view()) if self._has("bind_input") else self._handed_on()
         )
         if isinstance(value, AskRequester):
-            return partial(ask, question=question_of(value))
+            return partial(TaskDraft.ask, question=question_of(value))
         if isinstance(value, JsonText) and (missing := self._missing(value)):
             names = ", ".join(f"`{name}`" for name in missing)
             text = f"Stage `{self.stage.name}` needs {names}. Answer with a JSON object."
-            return partial(ask, question=question_of(AskRequester(text, tuple(missing))))
+            return partial(TaskDraft.ask, question=question_of(AskRequester(text, tuple(missing))))
         try:
             input = checked("Its input", self.workflow.input, value)
         except RemitError as error:
@@ -185,7 +185,7 @@ class ContractCall:
         repair = Repair(self.stage.offer or "", self.reader.record.note)
         value = await self._call("prepare_repair", self._view(self.stage.failure), repair)
         input: Artifact = checked("The input that `prepare_repair` gave", self.workflow.input, value)
-        return partial(begin_repair, input=input)
+        return partial(results.repaired, input=input)
 
 
 def prepare(tx: Transaction, keeper: Keeper, due: Sequence[tuple[OwnedRow, Workflow]]) -> list[ContractCall]:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from ....engine.artifacts import Artifact
 from ....engine.outcomes import Problem
+from ....engine.runs import commands
 from ...board.arguments import NewFact
 from ...board.tables import Confidence
 from .. import on_board
 from ..draft import TaskDraft
-from ..owners.admission import stopped_stage
 from ..record import Proof, Question, StageRecord
+from ..stage_runs import go_again, stopped_stage
 
 Found = Sequence[tuple[str, str]]
 """Evidence, each item as its node and its artifact's reference."""
@@ -49,13 +50,22 @@ def rejected(task: TaskDraft, failure: Problem, evidence: Found | None, offer: O
         on_board.reject(task, stage.id, failure.message or failure.code)
         task.emit("stage.rejected", stage, generation=run.generation, message=failure.message)
     stage.failure, stage.judged = failure, True
-    stage.offer, stage.offers_retry, stage.question, stage.repairs_max = (
-        offer.repair,
-        offer.retry,
-        offer.question,
-        offer.most,
-    )
+    stage.offer, stage.offers_retry = offer.repair, offer.retry
+    stage.question, stage.repairs_max = offer.question, offer.most
     task.emit("stage.inspected", stage, repair=offer.repair)
+
+
+def repaired(task: TaskDraft, input: Artifact) -> None:
+    """The contract has prepared it, and the dispatcher checks it again."""
+    stage, before = stopped_stage(task)
+    if input.ref != stage.input:
+        stage.confirmed_by, stage.bound_at = None, task.row.revision + 1
+    stage.repairs, stage.input, task.record.admitted = stage.repairs + 1, input.ref, None
+    task.revive(stage, "dispatcher", lambda draft: commands.revive(draft, "dispatcher", input))
+    generation = task.tx.run(before.number).generation
+    names = {"task": task.id, "run_id": before.id, "repaired": before.generation, "generation": generation}
+    task.emit("workflow.repair.accepted", stage, **names, reason=stage.offer, input=input.ref)
+    go_again(task, stage, f"Repair {stage.repairs}, in generation {generation}: {stage.offer}")
 
 
 def _file(task: TaskDraft, stage: StageRecord, evidence: Found, confidence: Confidence) -> list[int]:

@@ -1,24 +1,19 @@
 """Admit a decision or refuse it. No owner, contract or person lifts these checks."""
 
-from ....engine.artifacts import Artifact
-from ....engine.errors import RemitError, bad_input
-from ....engine.ledger.records import RunRow
+from ....engine.errors import bad_input
 from ....engine.outcomes import Problem
 from ....engine.redaction import storable
 from ....engine.runs import commands
 from ...board.arguments import NewFact
 from .. import on_board, plans
-from ..draft import TaskDraft
-from ..record import Halt, Question, StageRecord
+from ..draft import TaskDraft, refused
+from ..record import Halt, Question
+from ..stage_runs import go_again, stopped_stage
 from .decisions import Advance, AskRequester, Block, Complete, Proposal, RepairStage, RetryStage, Revise, Wait
 from .rules import suggest
 
 REVISION_STAGES_MAX = 16
 RETRIES_MAX = 3
-
-
-def refused(message: str, hint: str) -> RemitError:
-    return RemitError("E_DECISION_REFUSED", message, hint)
 
 
 def admit(task: TaskDraft, decision: Proposal, by: str, *, by_person: bool = False) -> None:
@@ -34,7 +29,7 @@ def admit(task: TaskDraft, decision: Proposal, by: str, *, by_person: bool = Fal
         case Wait(reason):
             task.halt(Halt("wait", Problem("E_OWNER_WAITS", storable(reason), next=f"task resume {task.id}")))
         case AskRequester():
-            ask(task, question_of(decision))
+            task.ask(question_of(decision))
         case Block(reason):
             _block(task, reason)
         case Revise():
@@ -57,45 +52,6 @@ def question_of(decision: AskRequester) -> Question:
     if not str(decision.question).strip():
         raise bad_input("The question is empty.", "Name what is missing.")
     return Question(storable(str(decision.question)), [storable(str(name), 200) for name in decision.missing[:100]])
-
-
-def ask(task: TaskDraft, question: Question) -> None:
-    question.revision = task.row.revision + 1
-    task.record.question = question
-    command = f"task answer {task.id} ANSWER --revision {question.revision}"
-    task.halt(Halt("input", Problem("E_QUESTION", question.text, next=command)))
-
-
-def stopped_stage(task: TaskDraft) -> tuple[StageRecord, RunRow]:
-    """The current stage, if its run has stopped with its nodes drained and its effects settled."""
-    stage = task.record.current
-    if stage is None or stage.run is None:
-        raise refused("No stage has stopped.", "Advance, revise or complete the task.")
-    run = task.tx.run(stage.run)
-    if stage.stop is None or run.worker or run.processes or run.unsettled:
-        message = f"Stage `{stage.name}` has not stopped: its run is {run.reason or run.status}."
-        raise refused(message, f"Wait for its node to drain and its effects to settle: remit show {run.id}")
-    return stage, run
-
-
-def begin_repair(task: TaskDraft, input: Artifact) -> None:
-    """The contract has prepared it, and the dispatcher checks it again."""
-    stage, before = stopped_stage(task)
-    if input.ref != stage.input:
-        stage.confirmed_by, stage.bound_at = None, task.row.revision + 1
-    stage.repairs, stage.input, task.record.admitted = stage.repairs + 1, input.ref, None
-    task.revive(stage, "dispatcher", lambda draft: commands.revive(draft, "dispatcher", input))
-    generation = task.tx.run(before.number).generation
-    names = {"task": task.id, "run_id": before.id, "repaired": before.generation, "generation": generation}
-    task.emit("workflow.repair.accepted", stage, **names, reason=stage.offer, input=input.ref)
-    go_again(task, stage, f"Repair {stage.repairs}, in generation {generation}: {stage.offer}")
-
-
-def go_again(task: TaskDraft, stage: StageRecord, how: str) -> None:
-    on_board.go_again(task, stage, how)
-    stage.stop = stage.failure = stage.offer = stage.question = None
-    stage.judged, stage.offers_retry, stage.blockers = False, False, []
-    task.record.halt = task.record.question = task.record.admitted = None
 
 
 def _check_unhindered(task: TaskDraft) -> None:

@@ -1,6 +1,5 @@
 """Ask an owner workflow for a decision. Each review is a run, and their number is bounded."""
 
-from collections.abc import Callable
 from functools import partial
 
 from ....engine.artifacts import Artifact, canonical
@@ -17,6 +16,7 @@ from ....engine.runs.definitions import newest_definition
 from ....engine.runs.starting import start_for_task
 from ..draft import TaskDraft
 from ..viewer import TaskViewer
+from .admission import admit
 from .decisions import Decision, Proposal
 
 REFUSALS_MAX = 3
@@ -25,7 +25,7 @@ DECISIONS_MAX = 20
 """With no stage accepted and no person's command between them."""
 
 
-def consult(task: TaskDraft, admit: Callable[[Proposal, str], None]) -> RunRow | None:
+def consult(task: TaskDraft) -> RunRow | None:
     """The review under way, or None once it has had its effect."""
     record = task.record
     newest = task.tx.rows(newest_definition, record.owner)[0][0]
@@ -36,7 +36,7 @@ def consult(task: TaskDraft, admit: Callable[[Proposal, str], None]) -> RunRow |
     run = task.tx.run(record.review or 0)
     if run.status == "succeeded":
         record.review = None
-        _collect(task, run, admit)
+        _collect(task, run)
     elif run.reason == "version" and run.digest != newest:
         drop(task, cleanup=False)
     elif run.ended_ms is not None or shown_reason(run) == "recovery":
@@ -66,14 +66,14 @@ def _begin(task: TaskDraft, digest: str) -> None:
     record.review_revision, record.decisions = task.row.revision, record.decisions + 1
 
 
-def _collect(task: TaskDraft, run: RunRow, admit: Callable[[Proposal, str], None]) -> None:
+def _collect(task: TaskDraft, run: RunRow) -> None:
     record, kind = task.record, None
     try:
         if record.review_revision != task.row.revision:
-            raise stale(record.review_revision, task.row.revision)
+            raise task.stale(record.review_revision)
         decision: Proposal = codec_of(Decision).decode(task.tx.artifact(run.result).body if run.result else b"null")
         kind = decision.kind
-        admit(decision, record.owner)
+        admit(task, decision, record.owner)
     except StorageFault:
         raise
     except (RemitError, Unfit) as error:
@@ -83,11 +83,6 @@ def _collect(task: TaskDraft, run: RunRow, admit: Callable[[Proposal, str], None
             record.refusal = Problem("E_DECISION_REFUSED", storable(f"The result is not a decision: {error}."))
         record.refusals += record.refusal.code != "E_STALE"
         task.emit("decision.refused", decision=kind, code=record.refusal.code, message=record.refusal.message)
-
-
-def stale(seen: int, revision: int) -> RemitError:
-    message = f"It rests on revision {seen} of the task, which is now at {revision}."
-    return RemitError("E_STALE", message, "Read the task again.")
 
 
 def _give_up(task: TaskDraft) -> None:

@@ -6,13 +6,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
 
-class Teller(ThreadingHTTPServer):
+class SilentBank(ThreadingHTTPServer):
     """The first payment reaches the books `late` seconds after its payer has gone."""
 
     daemon_threads = False  # So that closing waits for a late payment.
 
     def __init__(self, late: float = 0, honours_keys: bool = False) -> None:
-        super().__init__(("127.0.0.1", 0), _Window)
+        super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.late, self.honours_keys = late, honours_keys
         self.books: list[str] = []
@@ -35,8 +35,8 @@ class Teller(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Window(BaseHTTPRequestHandler):
-    server: Teller
+class _Handler(BaseHTTPRequestHandler):
+    server: SilentBank
 
     def do_POST(self) -> None:
         bank = self.server
