@@ -12,7 +12,7 @@ _DEFAULT = Path(".remit", "ledger.db")
 _PROJECT_MARKS = ("pyproject.toml", ".git")
 _POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _HOST = r"(?:[\w.%-]*|\[[\w:.%]*\])(?::\d*)?"
-_URL = re.compile(rf"postgresql://(?:([^:@/]*)(?::[^@/]*)?@)?({_HOST}(?:,{_HOST})*(?:/[^?@]*)?)(?:\?(.*))?")
+_URL = re.compile(rf"postgresql://(?:([^:@/?]*)(?::[^@/]*)?@)?({_HOST}(?:,{_HOST})*(?:/[^?@]*)?)(?:\?(?![^=@]*@)(.*))?")
 
 
 @dataclass(frozen=True)
