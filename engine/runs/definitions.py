@@ -114,7 +114,7 @@ class Definitions:
 
     def draft(self, snapshot: Snapshot, run: RunRow, steps: Mapping[str, Step] | None = None) -> Draft:
         steps = snapshot.steps([run])[run.number] if steps is None else steps
-        return Draft(run, steps, partial(self.plan, snapshot), snapshot.now_ms)
+        return Draft(run, steps, partial(self.plan, snapshot), partial(_has_members, snapshot), snapshot.now_ms)
 
     def current(self, snapshot: Snapshot, number: int) -> Draft:
         """A draft for a command, which does not wait for a worker that is gone."""
@@ -161,6 +161,12 @@ def _limits(held: Mapping[str, Workflow]) -> Iterator[tuple[str, Limit]]:
     """Of the newest versions only, so that a deploy can change a limit and still hold the old code."""
     for workflow in {workflow.id: workflow for workflow in held.values()}.values():
         yield from ((f"`{workflow.id}.{id}`", node.limit) for id, node in workflow.nodes.items() if node.limit)
+
+
+def _has_members(snapshot: Snapshot, run: int) -> bool:
+    from .agents.team import roster
+
+    return bool(roster(snapshot, run))
 
 
 def _starts_over(draft: Draft) -> bool:

@@ -10,12 +10,20 @@ from .children.fanout import Order, drop_items
 
 
 class Draft:
-    def __init__(self, run: RunRow, steps: Mapping[str, Step], plans: Callable[[str], Plan], now_ms: int) -> None:
+    def __init__(
+        self,
+        run: RunRow,
+        steps: Mapping[str, Step],
+        plans: Callable[[str], Plan],
+        has_members: Callable[[int], bool],
+        now_ms: int,
+    ) -> None:
         self.before = run
         self.run = run.copy()
         self.steps = dict(steps)
         self.plans = plans
         self.plan = plans(run.digest)
+        self.has_members = has_members
         self.now_ms = now_ms
         self.new_steps: list[Step] = []
         self.events: list[EventRow] = []
@@ -28,6 +36,9 @@ class Draft:
 
     def coming_plan(self) -> Plan:
         return self.plans(self.run.next_digest or self.run.digest)
+
+    def heads_a_team(self, plan: Plan) -> bool:
+        return plan.team or (not self.run.parent and self.has_members(self.run.number))
 
     def store(self, artifact: Artifact) -> str:
         self.artifacts.append(artifact)

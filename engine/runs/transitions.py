@@ -232,7 +232,8 @@ def _upgrade(draft: Draft, digest: str) -> None:
     old, new = draft.plan, draft.plans(digest)
     fanout, keep = fanout_of(run), bool(run.next_keeps)
     goes_on = fanout.node if fanout.node and old.leads_alike(new, fanout.node, keep or bool(run.ending)) else None
-    if goes_on and (fanout.round > 1 or new.team) and not (keep or run.ending or old.agrees_through(new, goes_on)):
+    is_changed = goes_on and not (keep or run.ending or old.agrees_through(new, goes_on))
+    if is_changed and (fanout.round > 1 or draft.heads_a_team(new)):
         goes_on = None  # This round's input is the old code's work, and so is what a team remembers.
     if run.node and (run.node == goes_on or (run.effect and old.agrees_through(new, run.node))):
         run.retries = run.interruptions = 0  # Its children go on. Or its effect stands, and an approval of it too.

@@ -32,8 +32,8 @@ async def test_upgrade_in_mid_discussion_has_nothing_said_or_read_twice(make_hos
     assert len(model.requests) == requests
 
 
-def meeting(opening, closing):
-    wf = Workflow("meeting", team=True)
+def meeting(opening, closing, team):
+    wf = Workflow("meeting", team=team)
     wf.signal("begin")
     wf.node(lambda ctx: ctx.post("ann", "agenda"), id="notice")
     wf.agent(TALKER, id="talk")(lambda: Brief(opening, member="ann"))
@@ -42,17 +42,18 @@ def meeting(opening, closing):
     return wf
 
 
+@pytest.mark.parametrize("team", [True, False])
 @pytest.mark.parametrize(("opening", "again"), [("Go.", ["minutes"]), ("Begin.", ["notice", "talk", "minutes"])])
 async def test_team_is_formed_anew_only_if_a_member_would_speak_again_and_then_with_a_persons_letters(
-    make_host, opening, again
+    make_host, opening, again, team
 ):
     host = await make_host(model=(model := Cast({"ann": [Submit("said")]})))
-    run = await host.start(meeting("Go.", "old"))
+    run = await host.start(meeting("Go.", "old", team))
     await run.post("ann", "from a person")
     await run.signal("begin")
     await until(lambda: run.output("minutes"))
     await waiting_for(run, "signal")
-    assert (await run.upgrade(meeting(opening, "new"))).again == again
+    assert (await run.upgrade(meeting(opening, "new", team))).again == again
     await run.signal("end")
     await run.result()
     assert (texts_in(model.last("ann")), len(model.requests)) == (["from a person", "agenda"], 1 + (opening != "Go."))
@@ -68,3 +69,22 @@ async def test_turns_of_a_new_team_do_not_inherit_the_old_turns_budgets(make_hos
     hold.opened.set()
     done = await run.result()
     assert ([each.text for each in done.transcript], done.absent) == (["a1", "b1"], [])
+
+
+def interview(question):
+    turn, wf = Workflow("turn"), Workflow("interview")
+    turn.agent(TALKER, id="talk")(lambda: Brief(question, member="ann"))
+    wf.map(turn, id="turns", concurrency=1)(lambda: [1, 2])
+    return wf
+
+
+async def test_root_run_whose_child_changes_under_way_gets_members_who_remember_only_the_new_turns(make_host):
+    model = Cast({"ann": [Submit("first"), Submit("second")]}, hold := Hold(("ann", 2)))
+    async with make_host(model=model) as host:
+        run = await host.start(interview("Old?"))
+        await hold.reached.wait()
+    hold.opened.set()
+    run = await (await make_host([new := interview("New?")], model=model)).run(run.id)
+    await run.upgrade(new)
+    assert await run.result() == ["first", "second"]
+    assert [each.content for each in await run.conversation(member="ann") if each.role == "brief"] == ["New?"] * 2

@@ -38,7 +38,7 @@ def rebuild(
                 del carried[node.id]
     if not run.ending and _undone(new, done, carried):
         carried = {}
-    if new.team and not run.ending and (drops_children or _speaks_again(draft.plan, done, carried)):
+    if not run.ending and (drops_children or _speaks_again(draft.plan, done, carried)) and draft.heads_a_team(new):
         # What members have said and read cannot be taken back in part, so the team is formed anew.
         carried = {id: step for id, step in carried.items() if new.node(id).kind in WAITS}
     run.digest, draft.plan = new.digest, new

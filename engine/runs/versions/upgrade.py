@@ -20,7 +20,7 @@ def upgrade(draft: Draft, by: str, plan: Plan, keep: bool, input: Artifact | Non
     commands.upgrade(draft, by, plan.digest, keep, input)
     after = draft
     if deferred := draft.run.next_digest is not None:
-        after = Draft(draft.run, draft.steps, draft.plans, draft.now_ms)
+        after = Draft(draft.run, draft.steps, draft.plans, draft.has_members, draft.now_ms)
         rebuild(after, plan, "upgrade", keep=keep)
     changes = "nothing changed" if old.digest == plan.digest else old.differences(plan)
     return Upgrade(
