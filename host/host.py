@@ -326,10 +326,10 @@ class Host(Registry):
 
     async def check(self) -> Check:
         """Which definitions unfinished runs and tasks of this host's workflows need, and whether it holds them."""
-        from ..owner.tasks.lookup import bound_tasks
+        from ..owner.tasks.lookup import bound_tasks, planned_workflows
 
         held, ledger = self.definitions, await self.ledger()
-        return await ledger.read(lambda snapshot: check(snapshot, held, bound_tasks(snapshot, held)))
+        return await ledger.read(lambda at: check(at, held, bound_tasks(at, held), planned_workflows(at)))
 
     async def work(self, *, until_idle: bool = False) -> None:
         """Wait while the host executes runs: for ever, or until all that are left wait for someone."""

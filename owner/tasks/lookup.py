@@ -1,5 +1,7 @@
 """Find and list owned tasks."""
 
+from collections.abc import Iterator
+
 import sqlalchemy as sa
 
 from ...engine import Page, RemitError
@@ -54,6 +56,14 @@ def list_owned(
 def bound_tasks(snapshot: Snapshot, held: Definitions) -> list[tuple[int, str]]:
     """Each unclosed task whose current stage is bound to a version of a held workflow, with that version's digest."""
     return snapshot.rows(_bound, list(held.newest_held()))
+
+
+def planned_workflows(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
+    """Each unclosed task with each workflow that it has yet to use. Nothing is read until one is asked for."""
+    for row in unclosed(snapshot):
+        record = row.read_record()
+        for workflow in {record.owner, *(stage.workflow for stage in record.stages[record.position :])}:
+            yield row.number, workflow
 
 
 @Statement

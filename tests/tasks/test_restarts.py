@@ -148,3 +148,15 @@ async def test_review_that_a_deploy_strands_is_made_anew(make_host):
     gate.open()
     host = await make_host([stage("a"), owner(lambda view: view.suggestion, version="2")])
     assert await (await host.task(task.id)).result() == 1
+
+
+async def test_check_names_the_work_of_a_workflow_that_its_module_has_renamed_and_of_no_other_module(make_host):
+    first, old = stage("first"), stage("old")
+    async with make_host([first, old], worker=False) as host:
+        host.definitions.target = "shop"
+        task, run = await host.open_task("t", 0, plan=[first, old]), await host.start(old, 0)
+    for target, missing in ("shop", [("old", [run.id], [task.id])]), ("mill", []):
+        async with make_host([first, stage("new")], worker=False) as host:
+            host.definitions.target = target
+            found = await host.check()
+        assert ([(each.workflow, each.run_ids, each.task_ids) for each in found.missing], found.ok) == (missing, True)

@@ -8,7 +8,7 @@ from ...ledger.records import RunRow
 from ...ledger.schema import definitions, runs
 from ...ledger.snapshot import Snapshot
 from ...ledger.sql import Param, Statement, among
-from ..definitions import Definitions
+from ..definitions import Definitions, newest_definition
 from ..reading.state import View
 
 RUNS_NAMED_MAX = 20
@@ -54,6 +54,15 @@ class BoundTask(View):
     changes: str
 
 
+class Missing(View):
+    """A workflow that open work needs, and that this host's module had and no longer holds, as after a rename."""
+
+    workflow: str
+    run_ids: list[str]
+    task_ids: list[int]
+    """The first few of each."""
+
+
 class Check(View):
     ok: bool
     code: str | None
@@ -61,10 +70,17 @@ class Check(View):
     undrained: list[Undrained]
     unsettled: list[Unsettled]
     tasks: list[BoundTask]
+    missing: list[Missing]
+    """They do not bear on `ok`, since another program may hold them."""
 
 
-def check(snapshot: Snapshot, held: Definitions, bound: Iterable[tuple[int, str]] = ()) -> Check:
-    """`bound` gives tasks, each with the digest that it needs."""
+def check(
+    snapshot: Snapshot,
+    held: Definitions,
+    bound: Iterable[tuple[int, str]] = (),
+    planned: Iterable[tuple[int, str]] = (),
+) -> Check:
+    """`bound` gives tasks, each with the digest that it needs; `planned`, each with a workflow that it will need."""
     newest = held.newest_held()
     needed: list[Needed] = []
     for digest, count in snapshot.rows(_open_counts, list(newest)):
@@ -96,6 +112,7 @@ def check(snapshot: Snapshot, held: Definitions, bound: Iterable[tuple[int, str]
         undrained=[Undrained(**_place(run)) for run in busy if run.worker or run.processes],
         unsettled=[Unsettled(**_place(run), effect_id=run.effect or "") for run in busy if run.unsettled],
         tasks=tasks,
+        missing=_missing(snapshot, held, planned),
     )
 
 
@@ -103,6 +120,19 @@ def stranded_ids(snapshot: Snapshot, held: Definitions) -> list[str]:
     """Every unfinished run of a held workflow whose version is not held, but for those that a parent will move."""
     digests = [each.digest for each in check(snapshot, held).definitions if not each.held]
     return snapshot.column(_heads, digests)
+
+
+def _missing(snapshot: Snapshot, held: Definitions, planned: Iterable[tuple[int, str]]) -> list[Missing]:
+    once = set(snapshot.column(_taken_by, held.target)) - held.newest_held().keys()
+    # One that another module has taken since has moved there.
+    gone = sorted(id for id in once if snapshot.rows(newest_definition, id)[0][1] == held.target)
+    wanted, found = sorted(planned) if gone else [], list[Missing]()
+    for id in gone:
+        digests = snapshot.column(_open_counts, [id])
+        task_ids = [task for task, workflow in wanted if workflow == id][:RUNS_NAMED_MAX]
+        if (run_ids := snapshot.column(_open_ids, digests, RUNS_NAMED_MAX)) or task_ids:
+            found.append(Missing(workflow=id, run_ids=run_ids, task_ids=task_ids))
+    return found
 
 
 def _place(run: RunRow) -> dict[str, str]:
@@ -116,6 +146,11 @@ _OPEN = runs.c.ended_ms.is_(None)
 def _open_counts(workflows: Param) -> sa.ClauseElement:
     versions = sa.select(definitions.c.digest).where(among(definitions.c.workflow, workflows))
     return sa.select(runs.c.digest, sa.func.count()).where(_OPEN, runs.c.digest.in_(versions)).group_by(runs.c.digest)
+
+
+@Statement
+def _taken_by(target: Param) -> sa.ClauseElement:
+    return sa.select(definitions.c.workflow).where(definitions.c.target == target).distinct()
 
 
 @Statement
