@@ -43,6 +43,12 @@ def test_deploy_is_checked_and_the_task_upgraded(desk):
     assert desk.json("remit task show 1")["stages"][1]["repairs"] == 1
 
 
+def test_check_names_a_task_whose_later_stage_has_been_renamed(desk):
+    desk.json(OPEN, 3)
+    desk.edit("app.py", 'stage("c")', 'stage("d")')
+    assert "no longer has `c`, which is needed by task 1." in desk.type("remit check app.py").stdout
+
+
 def test_moving_everything_leaves_a_cancelled_run_alone(desk):
     run = desk.json(desk.json(OPEN, 3)["next"])["stages"][1]["run_id"]
     desk.type(f"remit cancel {run}")

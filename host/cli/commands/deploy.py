@@ -87,7 +87,17 @@ def check(target: Target, /, *, common: Common = COMMON) -> int:
     lines += _first([f"Run {each.run_id} has effect {each.effect_id} unsettled." for each in found.unsettled])
     hint = f"remit upgrade {quote(target)} --all{Location.find(host.settings.ledger).option()}"
     hint = f"Let them finish under their own code, keep that version in the host, or move them: {hint}"
-    verdict = ["Nothing would be stranded."] if found.ok else [f"{found.code}: this code would strand work.", hint]
+    for lost in found.missing:
+        work = ", ".join([*(f"run {id}" for id in lost.run_ids), *(f"task {id}" for id in lost.task_ids)])
+        lines.append(f"{target} no longer has `{lost.workflow}`, which is needed by {work}.")
+        lines.append(
+            "    Unless another worker holds it: keep it in the host, cancel them, or revise those tasks' plans."
+        )
+    verdict = (
+        [f"Nothing {'else ' * bool(found.missing)}would be stranded."]
+        if found.ok
+        else [f"{found.code}: this code would strand work.", hint]
+    )
     extra = {} if found.ok else refusal(found.code or "", "This code would strand work.", hint)
     Terminal.current.answer(found.model_dump(mode="json") | extra, *lines, *verdict)
     return DONE if found.ok else REFUSED
