@@ -6,7 +6,7 @@ from functools import cache
 
 import sqlalchemy as sa
 
-_REF = re.compile(rb"[0-9a-f]{64}")
+_REF = re.compile(r"[0-9a-f]{64}")
 
 
 @cache
@@ -15,5 +15,6 @@ def texts_of(table: sa.Table) -> tuple[str, ...]:
 
 
 def mentioned(rows: Iterable[Sequence[str | bytes | None]]) -> set[str]:
-    texts = [text if isinstance(text, bytes) else text.encode() for row in rows for text in row if text and text[63:64]]
-    return {ref.decode() for ref in set(_REF.findall(b" ".join(texts)))}
+    texts = [text for row in rows for text in row if text and len(text) >= 64]
+    joined = " ".join([text if isinstance(text, str) else text.decode("latin-1") for text in texts])
+    return set(_REF.findall(joined))
