@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from ..engine import RemitError, Run, RunState
 from ..engine.ledger.records import RunRow
@@ -18,6 +18,9 @@ from ..engine.runs.reading.lookup import find_run, list_rows
 from ..engine.runs.reading.state import View
 from ..engine.runs.reading.viewer import Viewer
 from .host import Host
+
+T = TypeVar("T")
+Answer = TypeVar("Answer")
 
 Verb = Literal["pause", "resume", "cancel", "retry"]
 Command = Callable[[Run, Audit], Coroutine[Any, Any, RunState]]
@@ -47,15 +50,21 @@ async def command_matching(
         return await ledger.read(lambda snapshot: [*_foreseen(snapshot, held, verb, choose(snapshot))])
     chosen = await ledger.read(choose)
 
-    async def give(run: Run) -> RunState | Refused:
+    async def give(row: RunRow) -> RunState | Refused:
         try:
-            return await command(run, {"by": by, "command_id": command_id and f"{command_id}:{run.id}"})
+            audit: Audit = {"by": by, "command_id": command_id and f"{command_id}:{row.id}"}
+            return await command(Run(ledger, held, row), audit)
         except RemitError as error:
-            return Refused.of(run.id, error)
+            return Refused.of(row.id, error)
 
-    answers: list[RunState | Refused] = []
-    for first in range(0, len(chosen), PAGE_MAX):  # Commands that wait together share a commit.
-        answers += await asyncio.gather(*(give(Run(ledger, held, row)) for row in chosen[first : first + PAGE_MAX]))
+    return await together(give, chosen)
+
+
+async def together(give: Callable[[T], Coroutine[Any, Any, Answer]], subjects: list[T]) -> list[Answer]:
+    """A page at a time, since commands that wait together share a commit."""
+    answers: list[Answer] = []
+    for first in range(0, len(subjects), PAGE_MAX):
+        answers += await asyncio.gather(*map(give, subjects[first : first + PAGE_MAX]))
     return answers
 
 

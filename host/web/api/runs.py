@@ -15,7 +15,7 @@ from ....engine.outcomes import Reason
 from ....engine.runs.caller_input import JsonText
 from ....engine.runs.reading.lookup import find_artifact
 from ....engine.runs.versions.check import stranded_ids
-from ...bulk import Command, Refused, Verb, command_matching
+from ...bulk import Command, Refused, Verb, command_matching, together
 from ..feeds import GATHER_SECONDS, Place
 from ..routes import needs, router
 from ..site import Call
@@ -252,16 +252,16 @@ async def upgrade_run(call: Call, id: Id, body: Move = _MOVE) -> Upgrade:
 @routes.post("/runs/upgrade")
 async def upgrade_stranded_runs(call: Call, body: Moving = _MOVING) -> list[Upgrade | Refused]:
     """Move every run that this server's code would strand. `/api/check` lists them, and the tasks."""
-    answers: list[Upgrade | Refused] = []
-    for id in await call.read(lambda snapshot: stranded_ids(snapshot, call.host.definitions)):
+    held = call.host.definitions
+
+    async def move(id: str) -> Upgrade | Refused:
         try:
             run = await call.host.run(id)
-            answers.append(
-                await run.upgrade(call.host.definitions.require_held(run.workflow), **dict(body), by=call.who.name)
-            )
+            return await run.upgrade(held.require_held(run.workflow), **dict(body), by=call.who.name)
         except RemitError as error:
-            answers.append(Refused.of(id, error))
-    return answers
+            return Refused.of(id, error)
+
+    return await together(move, await call.read(lambda snapshot: stranded_ids(snapshot, held)))
 
 
 async def _for_matching(call: Call, verb: Verb, body: Matching, command: Command) -> list[RunState | Refused]:
