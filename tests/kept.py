@@ -11,7 +11,7 @@ from remit.delivery import Adapter, allow
 from remit.engine import Failure, Workflow
 from remit.engine.ledger.location import Location
 from remit.host import Host, care
-from remit.host.care.access import opened, reading
+from remit.host.care.connections import opened, reading
 from remit.host.care.tables import TABLES, names, pages
 from remit.owner import Caller, Stage, Verification
 from stages import at_least, owner, paying_stage, stage

@@ -1,11 +1,11 @@
 """Look after a ledger. Each function blocks, opens its own connections, and needs no host and no workflow's code."""
 
-from .backups import Backup, backup
-from .diagnosis import Diagnosis, doctor
-from .findings import Finding
+from .backups.backup import Backup, backup
+from .backups.restore import Transfer, copy, end_caution, restore
+from .diagnosis.doctor import Diagnosis, doctor
+from .diagnosis.findings import Finding
 from .migrating import Migration, migrate
-from .pruning import Pruning, prune
-from .restoring import Transfer, copy, end_caution, restore
+from .pruning.prune import Pruning, prune
 
 __all__ = [
     "Backup",

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from ...engine.ledger import schema
 from ...engine.ledger.database import Database
 from ...engine.ledger.location import Location
-from .access import Place, connected, creating, format_of, require_no_workers
-from .backups import write_backup
+from .backups.backup import write_backup
+from .connections import Place, connected, creating, format_of, require_no_workers
 
 
 @dataclass(frozen=True)

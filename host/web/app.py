@@ -15,11 +15,11 @@ from ...engine import RemitError
 from ...engine.errors import bad_input
 from ..host import Host
 from . import mcp, sessions
-from .api import board, effects, messages, overview, runs, starts, tasks
+from .api import board, effects, messages, overview, runs, starts, tasks, teams
 from .console import pages, run_pages
 from .console.rendering import refusal_page
+from .guarded_route import KEY_CHARS_MAX, need_of, router
 from .refusals import as_refusal, as_response
-from .routes import KEY_CHARS_MAX, need_of, router
 from .site import Call, Identify, Site
 
 _POLICY = (
@@ -65,7 +65,7 @@ def create_app(host: Host, *, identify: Identify | None = None, sign_in_url: str
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site = Site(host, identify, sign_in_url)
-    for module in starts, runs, effects, tasks, board, overview, sessions, mcp, pages, run_pages:
+    for module in starts, runs, teams, effects, tasks, board, overview, sessions, mcp, pages, run_pages:
         app.include_router(module.routes)
     for more in messages.routes, messages.pages, _documents:
         app.include_router(more)

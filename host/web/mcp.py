@@ -8,7 +8,7 @@ from ...engine.errors import bad_input
 from ...owner import Board
 from .access import forbidden
 from .api.board import board_in
-from .routes import BODY_BYTES_MAX, needs, router
+from .guarded_route import BODY_BYTES_MAX, needs, router
 from .site import Call
 
 routes = router()

@@ -6,7 +6,7 @@ from fastapi.responses import RedirectResponse
 from ...engine import RemitError
 from .. import tokens
 from .access import bearer, identify, session_of, set_session
-from .routes import needs, router
+from .guarded_route import needs, router
 from .site import Call
 
 routes = router()

@@ -10,8 +10,8 @@ from ...engine.runs.audit import Audit
 from ..host import Host
 from ..tokens import User, holders
 from ..trend import Tally
-from .feeds import Feeds
-from .together import Together
+from .event_feeds import Feeds
+from .shared_reads import Together
 
 T = TypeVar("T")
 

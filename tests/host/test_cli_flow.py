@@ -15,7 +15,7 @@ import pytest
 from pydantic import BaseModel, ConfigDict
 
 from remit.engine import Workflow
-from remit.host.care.pruning import prune
+from remit.host.care import prune
 from remit.host.cli.each.rows import Rows
 from remit.host.cli.each.starts import Batch
 from support import REMIT, refused, sql, wait_until

@@ -130,7 +130,7 @@ async def test_risky_settings_are_told(ledger, monkeypatch):
         assert not found(ledger, "mode") + found(ledger, "wal")
         Path(ledger).chmod(0o644)
         sql(ledger, "PRAGMA journal_mode = DELETE")
-        monkeypatch.setattr(care.settings, "FREE_BYTES_MIN", 2**62)
+        monkeypatch.setattr(care.diagnosis.risks, "FREE_BYTES_MIN", 2**62)
         assert {"mode", "wal", "disk"} <= {each.check for each in care.doctor(ledger).findings}
     now = time.time
     monkeypatch.setattr(time, "time", lambda: now() - 600)

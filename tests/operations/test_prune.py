@@ -10,7 +10,8 @@ from kept import NOW, Killer, damage, dump, echo, fan, fill, finished
 from remit.engine import Failure, Workflow
 from remit.engine.artifacts import Artifact, canonical
 from remit.host import Host, care
-from remit.host.care import pruning, sweeping
+from remit.host.care.pruning import prune as pruning
+from remit.host.care.pruning import sweeping
 from remit.owner import Caller
 from stages import stage
 from support import PATIENCE, refused, sql, until
@@ -219,7 +220,7 @@ async def test_killed_prune_leaves_the_ledger_whole_and_the_next_goes_on(project
     (large,) = await finished(ledger, failing_fan(), [list(range(9))], ["large"])
     await finished(ledger, echo(), range(5), map(str, range(5)))
     half_pruned = 0
-    for _ in Killer(project, "kept.care.pruning.RUNS_AT_ONCE = 2").kills("care.prune(NOW)"):
+    for _ in Killer(project, "kept.care.pruning.prune.RUNS_AT_ONCE = 2").kills("care.prune(NOW)"):
         assert damage(ledger) == []
         keys = "SELECT key FROM remit_runs WHERE key IS NOT NULL UNION ALL SELECT key FROM remit_spent_keys"
         assert len(sql(ledger, keys)) == 6

@@ -11,9 +11,9 @@ from ....owner.board.reading.pages import PAGE_ROWS, PAGE_ROWS_MAX
 from ....owner.board.task_rows import find_task
 from ....owner.board.verdicts import Seen
 from ....owner.board.views import PageView
-from ..routes import router
+from ..guarded_route import router
 from ..site import Call
-from .shapes import Body, TaskId
+from .bodies import Body, TaskId
 
 routes = router("/api/board", "board")
 

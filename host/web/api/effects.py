@@ -9,9 +9,9 @@ from ....delivery.commands import given_up
 from ....delivery.views import State
 from ....engine.errors import bad_input
 from ....engine.runs.caller_input import JsonText
-from ..routes import needs, router
+from ..guarded_route import needs, router
 from ..site import Call
-from .shapes import NOTHING, SEEN, WHY, Body, Cursor, Id, Limit, Listing, Nothing, Seen, Why, listed
+from .bodies import NOTHING, SEEN, WHY, Body, Cursor, Id, Limit, Listing, Nothing, Seen, Why, listed
 
 routes = router("/api", "effects")
 

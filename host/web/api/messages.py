@@ -9,9 +9,9 @@ from pydantic import Field
 from ....engine import RemitError
 from ...channels import Attachment, console
 from ..console.rendering import page
-from ..routes import needs, router
+from ..guarded_route import needs, router
 from ..site import Call
-from .shapes import Body
+from .bodies import Body
 from .starts import Started, key_of, started
 
 DELIVERY_BYTES_MAX = 2 * 2**20

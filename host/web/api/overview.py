@@ -12,8 +12,8 @@ from ...described import WorkflowInfo, describe
 from ...gauges import GAUGES, QUEUE, UNKNOWN, WAITING
 from ...inbox import Inbox, read_inbox
 from ...trend import Span, Trend
+from ..guarded_route import needs, router
 from ..refusals import as_response
-from ..routes import needs, router
 from ..site import Call
 
 routes = router("", "overview")

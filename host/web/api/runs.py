@@ -1,14 +1,12 @@
 """Read and command runs."""
 
-import asyncio
-import time
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Annotated, Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
 
 from fastapi import Query, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from ....engine import Event, Letter, Member, Message, RemitError, RunState, Upgrade
+from ....engine import Event, RemitError, RunState, Upgrade
 from ....engine.errors import bad_input
 from ....engine.ledger.records import Status
 from ....engine.outcomes import Reason
@@ -16,16 +14,13 @@ from ....engine.runs.caller_input import JsonText
 from ....engine.runs.reading.lookup import find_artifact
 from ....engine.runs.versions.check import stranded_ids
 from ...bulk import Command, Refused, Verb, command_matching, together
-from ..feeds import GATHER_SECONDS, Place
-from ..routes import needs, router
+from ..event_feeds import Place
+from ..guarded_route import needs, router
 from ..site import Call
-from .following import STREAM, After, Follow, LastEventId, events_from
-from .shapes import CANCEL, NOTHING, Answer, Body, Cancel, Cursor, Id, Limit, Listing, Nothing, Seen, listed
+from .bodies import CANCEL, NOTHING, Answer, Body, Cancel, Cursor, Id, Limit, Listing, Nothing, Seen, listed
+from .events import STREAM, After, Follow, LastEventId, events_from
 from .starts import Amounts, Started, key_of, started
-
-T = TypeVar("T")
-
-WAIT_SECONDS_MAX = 60
+from .waiting import WAIT_SECONDS_MAX, within
 
 routes = router("/api", "runs")
 
@@ -38,16 +33,6 @@ class Signal(Body):
     name: str
     value: Any = None
     key: str | None = Field(None, description="A second signal with this key is dropped.")
-
-
-class Post(Body):
-    member: str
-    text: str
-
-
-class Reply(BaseModel):
-    replied: bool
-    value: Any = None
 
 
 class Fork(Body):
@@ -108,20 +93,8 @@ async def get_run(
 ) -> RunState:
     """With `wait`, it answers as soon as the run has ended, is paused or waits for someone."""
     run = await call.host.run(id)
-    settled = await _within(call, wait, run.settled()) if wait else None
+    settled = await within(call, wait, run.settled()) if wait else None
     return settled.result() if settled else await run.state()
-
-
-async def _within(call: Call, seconds: float, waiting: Coroutine[Any, Any, T]) -> asyncio.Task[T] | None:
-    """Its task, if that ends in time. A server that is stopping waits no longer."""
-    task, deadline = asyncio.create_task(waiting), time.monotonic() + seconds
-    try:
-        while (left := deadline - time.monotonic()) > 0 and not call.site.feeds.closing:
-            if (await asyncio.wait([task], timeout=min(left, GATHER_SECONDS)))[0]:
-                return task
-        return None
-    finally:
-        task.cancel()
 
 
 @routes.get("/runs/{id}/events", response_model=Listing[Event], responses=STREAM)
@@ -131,45 +104,6 @@ async def run_events(
     """Server-sent events until the run ends. For `Accept: application/json`, a page: its `cursor` is an `after`."""
     place = Place("run", (await call.host.run(id)).number, after if last_event_id is None else last_event_id)
     return await events_from(call, place, limit, follow)
-
-
-@routes.get("/runs/{id}/conversation")
-async def get_conversation(call: Call, id: Id, node: str | None = None, member: str | None = None) -> list[Message]:
-    """What was said at one agent node, or at each; or to and by one member of its team."""
-    return await (await call.host.run(id)).conversation(node, member=member)
-
-
-@routes.get("/runs/{id}/members")
-async def list_members(call: Call, id: Id) -> list[Member]:
-    """Those of its team, each with its unread letters and what it has spent."""
-    return await (await call.host.run(id)).members()
-
-
-@routes.get("/runs/{id}/letters")
-async def list_letters(call: Call, id: Id, to: str | None = None) -> list[Letter]:
-    """Its team's mail, oldest first."""
-    return await (await call.host.run(id)).letters(to)
-
-
-@routes.get("/runs/{id}/letters/{letter}/reply")
-async def get_reply(
-    call: Call,
-    id: Id,
-    letter: int,
-    wait: Annotated[float, Query(gt=0, le=WAIT_SECONDS_MAX, description="Seconds to wait for it.")] = 1,
-) -> Reply:
-    """The first thing that the letter's recipient submits after reading it."""
-    run = await call.host.run(id)
-    if not (sent := next((each for each in await run.letters() if each.id == letter), None)):
-        raise RemitError("E_NOT_FOUND", f"Run {run.id} has no such letter.", "Give the `id` that `post` answered with.")
-    replied = await _within(call, wait, run.reply(sent))
-    return Reply(replied=bool(replied), value=replied and replied.result())
-
-
-@routes.post("/runs/{id}/post")
-async def post_letter(call: Call, id: Id, body: Post) -> Letter:
-    """Mail a member, which reads the letter before its next model request."""
-    return await (await call.host.run(id)).post(body.member, body.text, **call.audit)
 
 
 @routes.get("/artifacts/{ref}", response_model=Any)

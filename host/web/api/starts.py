@@ -10,9 +10,9 @@ from ....engine.artifacts import canonical
 from ....engine.errors import bad_input
 from ....engine.limits import ITEMS_MAX
 from ....engine.runs.caller_input import JsonText
-from ..routes import router
+from ..guarded_route import router
 from ..site import Call
-from .shapes import Body
+from .bodies import Body
 
 routes = router("/api/runs", "runs")
 

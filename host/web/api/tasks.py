@@ -8,11 +8,10 @@ from ....engine import RemitError
 from ....engine.runs.caller_input import JsonText
 from ....owner import Decision, Stage, TaskEvent, TaskState
 from ....owner.tasks.record import MANUAL, RULES
-from ..feeds import Place
-from ..routes import needs, router
+from ..event_feeds import Place
+from ..guarded_route import needs, router
 from ..site import Call
-from .following import STREAM, After, Follow, LastEventId, events_from
-from .shapes import (
+from .bodies import (
     CANCEL,
     NOTHING,
     Answer,
@@ -26,6 +25,7 @@ from .shapes import (
     TaskId,
     listed,
 )
+from .events import STREAM, After, Follow, LastEventId, events_from
 from .starts import key_of
 
 routes = router("/api/tasks", "tasks")

@@ -21,9 +21,9 @@ from ...described import describe
 from ...inbox import COUNTED_MAX, read_inbox, with_needs
 from ...trend import Span
 from ..api.board import Number, board_in
+from ..api.bodies import TaskId
 from ..api.overview import get_health
-from ..api.shapes import TaskId
-from ..routes import needs, router
+from ..guarded_route import needs, router
 from ..site import Call
 from .charts import stacks
 from .rendering import page

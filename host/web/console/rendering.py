@@ -19,7 +19,7 @@ from ...text.runs import brief, counted, duration, how_far, standing
 from ...text.tasks import task_standing
 from ..refusals import status_of
 from ..site import WHO, Call
-from . import shapes
+from . import layout
 from .forms import field_of
 
 NULL_REF = Artifact.of(b"null").ref
@@ -72,9 +72,9 @@ _filters: dict[str, Any] = {
     "standing": standing,
     "task_standing": task_standing,
     "when": _when,
-    "breadth": shapes.breadth,
-    "columns": shapes.columns,
-    "summary": shapes.summary,
+    "breadth": layout.breadth,
+    "columns": layout.columns,
+    "summary": layout.summary,
 }
 _templates.filters.update(_filters)  # pyright: ignore[reportUnknownMemberType]
 

@@ -26,8 +26,8 @@ from ....engine.runs.reading.lookup import find_run, list_rows, workflow_ids
 from ....engine.runs.reading.viewer import Viewer, moment
 from ....owner.board.task_rows import find_task
 from ...inbox import with_needs
-from ..api.following import After
-from ..routes import router
+from ..api.events import After
+from ..guarded_route import router
 from ..site import Call
 from .charts import node_bars
 from .pages import ROWS

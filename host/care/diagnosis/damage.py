@@ -7,16 +7,26 @@ from typing import Any, cast
 import msgspec
 import sqlalchemy as sa
 
-from ...delivery.schema import effects
-from ...engine.artifacts import Artifact, parse
-from ...engine.ledger.schema import definitions, events, items, letters, members, runs, signals, sittings, steps
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Statement
-from ...owner.board.tables import CONFIDENCES, KINDS, STATUSES, facts, facts_count, receipts, scopes, tasks, tasks_count
-from ...owner.tasks.table import owned
+from ....delivery.schema import effects
+from ....engine.artifacts import Artifact, parse
+from ....engine.ledger.schema import definitions, events, items, letters, members, runs, signals, sittings, steps
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Statement
+from ....owner.board.tables import (
+    CONFIDENCES,
+    KINDS,
+    STATUSES,
+    facts,
+    facts_count,
+    receipts,
+    scopes,
+    tasks,
+    tasks_count,
+)
+from ....owner.tasks.table import owned
+from ..pruning.removal import OF_A_RUN, OF_A_TASK
+from ..tables import TABLES, body_pages, pages
 from .findings import Finding, some
-from .removal import OF_A_RUN, OF_A_TASK
-from .tables import TABLES, body_pages, pages
 
 _LINKS: list[tuple[sa.Column[Any], sa.Column[Any]]] = [
     *((table.c.run, runs.c.number) for table in OF_A_RUN),

@@ -5,12 +5,12 @@ from functools import cache
 
 import sqlalchemy as sa
 
-from ...engine.ledger.schema import runs
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Param, Statement, among
-from ...engine.runs.children.relatives import descendants
-from ...owner.board.tables import tasks
-from ...owner.tasks.table import owned
+from ....engine.ledger.schema import runs
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Param, Statement, among
+from ....engine.runs.children.relatives import descendants
+from ....owner.board.tables import tasks
+from ....owner.tasks.table import owned
 
 FAMILIES_AT_ONCE = 200
 

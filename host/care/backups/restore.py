@@ -10,20 +10,20 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from ...delivery.schema import restores
-from ...engine.errors import RemitError, bad_input
-from ...engine.ledger import schema
-from ...engine.ledger.database import Database, StorageFault
-from ...engine.ledger.location import Location
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Param, Statement
-from ...engine.runs.audit import actor
-from ...engine.runs.reading.viewer import moment
-from ..tokens import tokens
-from .access import Place, connected, creating, format_of, is_damage, opened, reading, require_no_workers, writing
-from .backups import count_runs, file_location
+from ....delivery.schema import restores
+from ....engine.errors import RemitError, bad_input
+from ....engine.ledger import schema
+from ....engine.ledger.database import Database, StorageFault
+from ....engine.ledger.location import Location
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Param, Statement
+from ....engine.runs.audit import actor
+from ....engine.runs.reading.viewer import moment
+from ...tokens import tokens
+from ..connections import Place, connected, creating, format_of, is_damage, opened, reading, require_no_workers, writing
+from ..migrating import upgrade
+from .backup import count_runs, file_location
 from .fencing import BY_BACKUP, BY_COPY, BY_LEAVING, BY_RESTORE, CAUTION, fence_all, fence_as_restored, standing_fence
-from .migrating import upgrade
 from .pins import pin_here
 from .transfer import make_ready, transfer
 

@@ -7,15 +7,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...delivery.schema import fences
-from ...engine.errors import bad_input
-from ...engine.ledger import schema
-from ...engine.ledger.database import Database
-from ...engine.ledger.location import Location
-from ...engine.runs.reading.viewer import moment
-from .access import Place, connected, format_of, opened, reading, writing
+from ....delivery.schema import fences
+from ....engine.errors import bad_input
+from ....engine.ledger import schema
+from ....engine.ledger.database import Database
+from ....engine.ledger.location import Location
+from ....engine.runs.reading.viewer import moment
+from ..connections import Place, connected, format_of, opened, reading, writing
 from .fencing import BY_BACKUP, CAUTION, fence_as_restored
-from .files import drafted
+from .private_file import drafted
 from .transfer import OF_WORKERS, make_ready, transfer
 
 

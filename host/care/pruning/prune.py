@@ -9,15 +9,15 @@ from itertools import chain
 
 import sqlalchemy as sa
 
-from ...engine.errors import bad_input
-from ...engine.ledger.database import Database
-from ...engine.ledger.location import Location
-from ...engine.ledger.schema import condemned
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Param, Statement, insert
-from ...engine.limits import checked_id
-from ...engine.runs.reading.viewer import moment
-from .access import Place, opened, reading, write
+from ....engine.errors import bad_input
+from ....engine.ledger.database import Database
+from ....engine.ledger.location import Location
+from ....engine.ledger.schema import condemned
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Param, Statement, insert
+from ....engine.limits import checked_id
+from ....engine.runs.reading.viewer import moment
+from ..connections import Place, opened, reading, write
 from .families import Members, closed_tasks, lock, members_of, old_roots, roots_of, settled
 from .removal import remove
 from .sweeping import PAUSE_SECONDS, sweep

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ...delivery.schema import fences, restores
-from ...engine.ledger.database import Database
-from ...engine.ledger.schema import runs
-from ...engine.ledger.sql import Param, Statement, insert
-from ...owner.board.tables import tasks
+from ....delivery.schema import fences, restores
+from ....engine.ledger.database import Database
+from ....engine.ledger.schema import runs
+from ....engine.ledger.sql import Param, Statement, insert
+from ....owner.board.tables import tasks
 from .transfer import last_number
 
 CAUTION = timedelta(days=7)

@@ -5,14 +5,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ...engine.errors import RemitError
-from ...engine.ledger import schema
-from ...engine.ledger.database import Database
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import insert
-from ..tokens import tokens
-from .access import require_no_workers
-from .tables import TABLES, body_pages, names, pages
+from ....engine.errors import RemitError
+from ....engine.ledger import schema
+from ....engine.ledger.database import Database
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import insert
+from ...tokens import tokens
+from ..connections import require_no_workers
+from ..tables import TABLES, body_pages, names, pages
 
 OF_WORKERS = (schema.workers, schema.maintenance)
 """These are about one ledger's processes, and mean nothing in another."""

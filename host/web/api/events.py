@@ -11,7 +11,7 @@ from ....engine.errors import pruned
 from ....engine.ledger.snapshot import Snapshot
 from ....owner.board.arguments import ID_MAX
 from ..access import admit
-from ..feeds import Place, rows_of, stretch
+from ..event_feeds import Place, rows_of, stretch
 from ..site import Call
 
 After = Annotated[int, Query(ge=0, le=ID_MAX, description="The `seq` of the last event seen.")]

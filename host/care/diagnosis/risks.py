@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from shlex import quote
 
-from ...engine.ledger.database import Database
+from ....engine.ledger.database import Database
 from .findings import Finding
 
 FREE_BYTES_MIN = 256 * 2**20

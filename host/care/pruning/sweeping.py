@@ -12,16 +12,16 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from ...engine.artifacts import parse
-from ...engine.ledger.database import Database, StorageFault
-from ...engine.ledger.schema import artifacts, commands, runs, spent_keys
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Param, Statement, among
-from ...owner.tasks.table import owned_rows
-from .access import reading, write
+from ....engine.artifacts import parse
+from ....engine.ledger.database import Database, StorageFault
+from ....engine.ledger.schema import artifacts, commands, runs, spent_keys
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Param, Statement, among
+from ....owner.tasks.table import owned_rows
+from ..connections import reading, write
+from ..tables import BYTES_AT_ONCE, TABLES, body_pages, pages
 from .mentions import mentioned, texts_of
 from .removal import delete, loosen
-from .tables import BYTES_AT_ONCE, TABLES, body_pages, pages
 
 T = TypeVar("T")
 

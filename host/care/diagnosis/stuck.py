@@ -6,21 +6,21 @@ from shlex import quote
 
 import sqlalchemy as sa
 
-from ...delivery import fences, restores
-from ...engine.ledger.records import RunRow
-from ...engine.ledger.schema import artifacts, condemned, runs
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Param, Statement
-from ...engine.outcomes import Problem
-from ...engine.runs.definitions import Definitions
-from ...engine.runs.leases import Workers, mode_of
-from ...engine.runs.reading.viewer import Viewer, moment
-from ...engine.runs.schedules import list_schedules
-from ...owner.tasks.table import OwnedRow, owned
-from ...owner.tasks.viewer import TaskViewer
-from .fencing import BY_LEAVING
+from ....delivery import fences, restores
+from ....engine.ledger.records import RunRow
+from ....engine.ledger.schema import artifacts, condemned, runs
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Param, Statement
+from ....engine.outcomes import Problem
+from ....engine.runs.definitions import Definitions
+from ....engine.runs.leases import Workers, mode_of
+from ....engine.runs.reading.viewer import Viewer, moment
+from ....engine.runs.schedules import list_schedules
+from ....owner.tasks.table import OwnedRow, owned
+from ....owner.tasks.viewer import TaskViewer
+from ..backups.fencing import BY_LEAVING
+from ..tables import ROWS_AT_ONCE
 from .findings import SHOWN_MAX, Finding
-from .tables import ROWS_AT_ONCE
 
 
 def stuck(snapshot: Snapshot) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from ...engine.errors import RemitError
+from ....engine.errors import RemitError
 
 _BESIDE = ("", "-lock", "-journal", "-wal", "-shm")
 

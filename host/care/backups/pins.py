@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from ...engine.ledger.schema import definitions, runs, steps
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Param, Statement, among
-from ...engine.processes import machine_name
-from ...engine.runs.definitions import Definitions
-from .tables import pages
+from ....engine.ledger.schema import definitions, runs, steps
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Param, Statement, among
+from ....engine.processes import machine_name
+from ....engine.runs.definitions import Definitions
+from ..tables import pages
 
 
 def pin_here(tx: Snapshot) -> None:

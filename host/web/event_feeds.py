@@ -16,7 +16,7 @@ from ...owner import TaskEvent
 from ...owner.tasks.table import OwnedRow, owned_rows
 from ...owner.tasks.viewer import task_events
 from ..host import Host
-from .together import Together
+from .shared_reads import Together
 
 GATHER_SECONDS = 0.1
 QUIET_SECONDS = 5.0

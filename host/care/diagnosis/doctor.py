@@ -6,12 +6,12 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...engine.ledger.database import StorageFault
-from ...engine.ledger.location import Location
+from ....engine.ledger.database import StorageFault
+from ....engine.ledger.location import Location
+from ..connections import Place, is_damage, opened, reading
 from . import damage
-from .access import Place, is_damage, opened, reading
 from .findings import Finding
-from .settings import risks
+from .risks import risks
 from .stuck import stuck
 
 

@@ -8,17 +8,17 @@ from itertools import chain
 
 import sqlalchemy as sa
 
-from ...engine.artifacts import as_text
-from ...engine.ledger.schema import artifacts, events, members, runs, spent_keys
-from ...engine.ledger.snapshot import Snapshot
-from ...engine.ledger.sql import Param, Statement, among, insert
-from ...engine.runs.agents.team import scope_of
-from ...engine.runs.pruned_keys import TASKS
-from ...owner.board.tables import ATTACHED, TALLY, facts, facts_count, scopes, tasks, tasks_count
-from ...owner.board.task_rows import in_scope, read_tally
-from ...owner.tasks.table import owned
+from ....engine.artifacts import as_text
+from ....engine.ledger.schema import artifacts, events, members, runs, spent_keys
+from ....engine.ledger.snapshot import Snapshot
+from ....engine.ledger.sql import Param, Statement, among, insert
+from ....engine.runs.agents.team import scope_of
+from ....engine.runs.pruned_keys import TASKS
+from ....owner.board.tables import ATTACHED, TALLY, facts, facts_count, scopes, tasks, tasks_count
+from ....owner.board.task_rows import in_scope, read_tally
+from ....owner.tasks.table import owned
+from ..tables import TABLES, names
 from .mentions import mentioned, texts_of
-from .tables import TABLES, names
 
 OF_A_RUN = [table for table in TABLES if "run" in table.c]
 OF_A_TASK = list(ATTACHED.values())

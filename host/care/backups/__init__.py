@@ -1,0 +1,1 @@
+"""How `remit backup`, `restore` and `copy` move a ledger's rows."""

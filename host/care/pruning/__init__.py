@@ -1,0 +1,1 @@
+"""How `remit prune` removes old work."""
