@@ -343,12 +343,12 @@ class SlowKeeper:
     def __init__(self, seconds=0):
         self.seconds = seconds
 
-    def enrol(self, family):
-        if family.leader:
-            wait_until(lambda: family.leader.state() == "dead")
+    def add_process(self, tree):
+        if tree.leader:
+            wait_until(lambda: tree.leader.state() == "dead")
             time.sleep(self.seconds)
 
-    def strike_off(self, family, result):
+    def remove_process(self, tree, result):
         pass
 
     def is_unwanted(self):

@@ -1,5 +1,7 @@
 """A contract alone says when a stage is done, and how it is repaired."""
 
+import asyncio
+
 import pytest
 
 from bank import Pay
@@ -294,3 +296,12 @@ async def test_restarted_host_finds_failure_and_missing_proof_in_the_ledger(make
     assert (failed.stages[0].failure.code, failed.stages[0].failure.evidence) == ("NO_DATA", [{"rows": 0}])
     assert [item.lacks for item in failed.acceptance] == ["stage `c` is not accepted", "no stage of the plan proves it"]
     assert (standing(rejected), rejected.stages[0].failure.message) == ({"a": "rejected", "b": "open"}, "no")
+
+
+async def test_tasks_beyond_the_calls_that_a_host_makes_at_once_are_each_judged_once(make_host, monkeypatch):
+    monkeypatch.setattr("remit.owner.tasks.dispatcher.CALLS_AT_ONCE", 4)
+    host, judged = await make_host(), []
+    plan = [stage("a", validate_completion=lambda stage: judged.append((stage.requirement, stage.result)) or True)]
+    tasks = await asyncio.gather(*(host.open_task("t", n, plan=plan) for n in range(20)))
+    assert [await task.result() for task in tasks] == list(range(1, 21))
+    assert sorted(judged) == [(n, n + 1) for n in range(20)]
