@@ -13,7 +13,7 @@ from pathlib import Path
 
 import report
 import server
-from bench import Bench
+from bench import Bench, TrialFailed
 from catalog import catalog
 from measure import PEERS, THREADED, Measure
 from publish import publish
@@ -106,7 +106,7 @@ def main() -> None:
     with server.lifetime:
         for name in options.only:
             results["measures"][name] = benchmark.all_rounds(name, known[name])
-            results["versions"] |= server.versions()
+            results["versions"] |= server.versions
             if options.json:
                 options.json.write_text(json.dumps(results, indent=2) + "\n")
     print(report.markdown(known, results))
@@ -117,4 +117,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except TrialFailed as failure:  # Of reading the versions, or of drawing the plot.
+        sys.exit(f"{failure} `make bench` installs all that it needs.")

@@ -15,6 +15,8 @@ from postgresql_server import Server, installed
 FOLDER = "/var/tmp"
 
 lifetime = ExitStack()
+# Empty until it has started.
+versions: dict[str, dict] = {}
 
 
 @cache
@@ -23,16 +25,12 @@ def _started() -> Server:
         raise TrialFailed(
             "This measure needs PostgreSQL's server programs. Install them, or choose others with --only."
         )
-    return lifetime.enter_context(Server(FOLDER))
+    started = lifetime.enter_context(Server(FOLDER))
+    with psycopg.connect(started.url()) as connection:
+        version, fsync = connection.execute("SELECT version(), current_setting('fsync')").fetchone()
+    versions["server"] = {"PostgreSQL": version.split()[1], "fsync": fsync, "psycopg": psycopg.__version__}
+    return started
 
 
 def new_database() -> str:
     return _started().new_database()
-
-
-def versions() -> dict:
-    if not _started.cache_info().currsize:
-        return {}
-    with psycopg.connect(_started().url()) as connection:
-        version, fsync = connection.execute("SELECT version(), current_setting('fsync')").fetchone()
-    return {"server": {"PostgreSQL": version.split()[1], "fsync": fsync, "psycopg": psycopg.__version__}}
