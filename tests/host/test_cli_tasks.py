@@ -90,6 +90,25 @@ def test_owner_cannot_give_a_planned_item_to_another_of_the_targets_workflows(ba
     assert (state["refusal"]["code"], [each["name"] for each in state["stages"]]) == ("E_NOT_PERMITTED", ["b"])
 
 
+def test_stage_that_threw_is_upgraded_as_show_says(bare_project):
+    source = """
+    from remit.engine import Workflow
+    from remit.owner import OwnerContract
+
+    class Any(OwnerContract):
+        def validate_completion(self, stage):
+            return True
+
+    half = Workflow("half", contract=Any())
+    half.node(lambda: 1 / 0, id="divide")
+    """
+    bare_project.write("app.py", source)
+    run = bare_project.json("remit task open app.py Halve --accept done", 3)["stages"][0]["run_id"]
+    fix = bare_project.type(f"remit show {run}").stdout.partition("After a fix to the code: ")[2]
+    bare_project.edit("app.py", "1 / 0", "1 / 2")
+    assert bare_project.type(fix).stdout.endswith("Result: 0.5\n")
+
+
 def test_misspelt_plan_is_refused(desk):
     desk.edit("plan.json", "confirm", "confrim")
     assert "confrim" in desk.type(OPEN, 2).stderr
