@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .config import Config, Table
     from .declaration import BuiltIn, Unavailable
     from .listing import CatalogEntry, built_in, built_ins, catalog
-    from .summary import Sentence, Source, Summary, evidence_summary
+    from .summary.workflow import Sentence, Source, Summary, evidence_summary
 
 __getattr__ = on_first_use(
     __name__,
@@ -16,7 +16,7 @@ __getattr__ = on_first_use(
         "config": "Config Table",
         "declaration": "BuiltIn Unavailable",
         "listing": "CatalogEntry built_in built_ins catalog",
-        "summary": "Sentence Source Summary evidence_summary",
+        "summary.workflow": "Sentence Source Summary evidence_summary",
     },
 )
 

@@ -18,15 +18,6 @@ from .declaration import BuiltIn, Unavailable
 
 Source = Config | str | os.PathLike[str] | None
 
-_SUMMARY = BuiltIn(
-    id="evidence-summary",
-    purpose="Summarise a text in its own sentences, each located in the source and checked against it.",
-    use_when="Every sentence must be traceable to the source, or there is no model.",
-    avoid_when="The summary should be in new words, or draw on several texts.",
-    make=f"{__package__}.summary:evidence_summary",
-    input=f"{__package__}.summary:Source",
-)
-
 
 class CatalogEntry(BaseModel):
     id: str
@@ -69,14 +60,14 @@ def built_ins(config: Source = None) -> list[Workflow[Any, Any]]:
 
 @cache
 def declared() -> dict[str, BuiltIn]:
-    found = (each for family in _families() for each in getattr(family, "BUILT_INS", ()))
-    return {each.id: each for each in (_SUMMARY, *found)}
+    return {each.id: each for family in _families() for each in getattr(family, "BUILT_INS", ())}
 
 
 @cache
 def _families() -> list[ModuleType]:
-    found = pkgutil.iter_modules([str(Path(__file__).parent)])
-    return [import_module(f".{each.name}", __package__) for each in found if each.ispkg]
+    """Those that need no settings come first."""
+    names = [each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)]) if each.ispkg]
+    return sorted((import_module(f".{name}", __package__) for name in names), key=lambda each: hasattr(each, "TABLES"))
 
 
 def _checked(source: Source) -> Config:

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from remit.engine import RunFailed, Workflow
 from remit.host import BlockingHost, Host
 from remit.workflows import Source, Summary, built_in, evidence_summary
-from remit.workflows.sentences import sentence_spans
-from remit.workflows.summary import TEXT_BYTES_MAX, verify
+from remit.workflows.summary.sentences import sentence_spans
+from remit.workflows.summary.workflow import TEXT_BYTES_MAX, verify
 
 README = """\
 ---

@@ -4,8 +4,8 @@ from itertools import islice
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from ..engine import Failure, Workflow
-from ..owner import OwnerContract, StageView, Unmet
+from ...engine import Failure, Workflow
+from ...owner import OwnerContract, StageView, Unmet
 from .salience import best_first, distinct
 from .sentences import SENTENCE_CHARACTERS_MAX, Span, sentence_spans
 from .words import plain
