@@ -19,7 +19,7 @@ class Pending:
 class NotApplied:
     """The platform has no trace of the key.
 
-    A batch gives `rest` if some of its items were applied: the receipt to settle on once the others can no longer land.
+    A batch gives `rest` if only some of its items were applied: the receipt that says which.
     """
 
     rest: Any = None
@@ -37,6 +37,9 @@ class Adapter(Generic[Request, Receipt]):
 
     `reconcile(request, key)` returns a receipt, `NotApplied()`, `Pending()` or a `Failure`. Anything else, and anything
     raised, leaves the outcome unknown. Without it, a person resolves an unknown outcome.
+
+    `execute_rest(request, key)` is for an action of many parts. Once `NotApplied(rest=...)` is proved, it is called in
+    the place of `execute`, and sends only the parts that it finds missing.
 
     `resources(request)` names what the action needs to itself until it is settled.
     """
@@ -58,6 +61,7 @@ class Adapter(Generic[Request, Receipt]):
     # Untyped here, because a subclass chooses the shape of each.
     execute: Any = None
     reconcile: Any = None
+    execute_rest: Any = None
     resources: Any = None
 
     def types(self) -> tuple[type[Request], type[Receipt]]:

@@ -75,9 +75,11 @@ class Port:
         request, receipt = adapter.types()
         self.request = storable_codec(request, f"{what}: its request")
         self.receipt = storable_codec(receipt, f"{what}: its receipt")
+        rest = self.acting.execute_rest
         self._methods = {
             "execute": _Method(what, "execute", self.acting.execute, "request", "key"),
             "reconcile": self.acting.reconcile and _Method(what, "reconcile", self.acting.reconcile, "request", "key"),
+            "execute_rest": rest and _Method(what, "execute_rest", rest, "request", "key"),
             "resources": adapter.resources and _Method(what, "resources", adapter.resources, "request"),
         }
         self.synchronous = not any(method and is_async(method.fn) for method in self._methods.values())
@@ -93,6 +95,10 @@ class Port:
     def can_look(self) -> bool:
         return bool(self._methods["reconcile"])
 
+    @property
+    def can_send_rest(self) -> bool:
+        return bool(self._methods["execute_rest"])
+
     async def resources(self, activity: Activity, request: Artifact) -> list[str]:
         if not self._methods["resources"]:
             return []
@@ -104,11 +110,12 @@ class Port:
             raise bad_definition(f"`{self.name}` names more than {RESOURCES_MAX} resources.", "Name coarser ones.")
         return names
 
-    async def execute(self, activity: Activity, request: Artifact, key: str) -> Finding:
-        """It raises nothing."""
+    async def execute(self, activity: Activity, request: Artifact, key: str, *, again: bool = False) -> Finding:
+        """It raises nothing. `again` says that an earlier send may have landed, in whole or in part."""
         try:
-            answer = await self._call("execute", activity, request, key)
-            if isinstance(answer, NotApplied | Failure):
+            method = "execute_rest" if again and not self.adapter.idempotent else "execute"
+            answer = await self._call(method, activity, request, key)
+            if isinstance(answer, Failure) or (isinstance(answer, NotApplied) and answer.rest is None):
                 return doubt(f"`execute` returned {type(answer).__name__}; it must raise Failure or Transient")
             return self._finding("execute", answer)
         except Failure as failure:

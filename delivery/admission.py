@@ -31,6 +31,8 @@ class Proposal:
     retries_max: int
     sender: str
     idempotent: bool
+    rest_after: float | None
+    """The adapter's `settle`, if it can send what an earlier send left out."""
     wary: bool
     """Whether it must be looked up first, if a restore may have lost the record of its send."""
 
@@ -122,7 +124,9 @@ def _resend(course: Course, proposal: Proposal) -> Outcome | None:
     approved = effect.approved_by and (effect.expires_ms is None or course.tx.now_ms < effect.expires_ms)
     refused = isinstance(decision, Deny) or (isinstance(decision, Ask) and not approved)
     fence = fences.barring(course.tx, effect.adapter)
-    if proposal.idempotent and not refused and not fence:
+    ripe_ms = None if proposal.rest_after is None else effect.ripe_ms(proposal.rest_after)
+    is_safe = proposal.idempotent or (ripe_ms is not None and course.tx.now_ms >= ripe_ms)
+    if is_safe and not refused and not fence:
         effect.resent, effect.stray = True, effect.stray or effect.gone_ms is None
         return None
     course.draft.run.retries -= 1

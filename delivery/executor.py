@@ -66,7 +66,7 @@ class _Sending:
         if sent is None:  # That commit has concluded the node, so the controller drops this outcome.
             return Stopped("concluded by its own commit")
         with attempt.doing(f"send {self._port.name}", {"remit.effect": sent[0].id}) as facts:
-            finding = await self._port.execute(attempt, proposal.request, sent[0].key)
+            finding = await self._port.execute(attempt, proposal.request, sent[0].key, again=sent[0].resent)
             facts["remit.finding"] = type(finding).__name__.lower()
         return self._conclusion(*sent, finding)
 
@@ -93,7 +93,10 @@ class _Sending:
         # To tell someone twice is better than to hold that up, after a restore, for a person whom nobody tells.
         tells_of_an_ask = self._keeper.on_ask.is_own(run.workflow)
         wary = (port.can_look or not (idempotent or effect.repeatable)) and not tells_of_an_ask
-        return Proposal(effect, request, not stored, decision, resources, retries_max, senders.here(), idempotent, wary)
+        rest_after = port.acting.settle if port.can_send_rest else None
+        return Proposal(
+            effect, request, not stored, decision, resources, retries_max, senders.here(), idempotent, rest_after, wary
+        )
 
     def _recall(self, draft: Draft, tx: Transaction) -> tuple[EffectRow | None, Artifact | None]:
         """The node's effect in this generation and, if that is still under way, its request."""

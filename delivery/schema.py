@@ -181,6 +181,10 @@ class EffectRow:
     def hold_at(self, run: int, generation: int, node: str | None) -> None:
         self.held_run, self.held_generation, self.held_node = run, generation, node
 
+    def ripe_ms(self, settle: float) -> int | None:
+        """From when a lookup that misses it proves that it will not land, if that is known."""
+        return None if self.gone_ms is None or self.stray else self.gone_ms + round(settle * 1000)
+
     @property
     def held_at(self) -> tuple[int, int]:
         return self.held_run or 0, self.held_generation or 0

@@ -114,6 +114,8 @@ class Course:
             case Unsent() if not effect.resent:
                 self.become("prepared")
                 return if_unsent
+            case Absent(Artifact() as rest) if not effect.resent:
+                return self._apply_part(rest)
             case Doubt():
                 return self.unknown(finding)
             case _:
@@ -141,7 +143,7 @@ class Course:
         assert port
         if (known := self._problem()) and known.code == "E_MISMATCH":
             return self.no_wiser(Doubt(known, lasting=True))
-        ripe_ms = None if effect.gone_ms is None or effect.stray else effect.gone_ms + round(port.acting.settle * 1000)
+        ripe_ms = effect.ripe_ms(port.acting.settle)
         proved = finding if isinstance(finding, Absent) and ripe_ms is not None and began_ms >= ripe_ms else None
         suspected = known if known and known.code == RESTORED else None
         if proved and not proved.rest:
@@ -150,13 +152,14 @@ class Course:
             message = f"{suspected.message}; the adapter has no `reconcile`"
             return self.no_wiser(Doubt(replace(suspected, message=message), lasting=True))
         commanded = run.cancel or run.paused or run.next_input or run.next_digest
-        if port.adapter.idempotent and not (commanded or suspected) and run.retries < effect.retries_max:
+        may_resend = port.adapter.idempotent or (proved and port.can_send_rest)
+        if may_resend and not (commanded or suspected) and run.retries < effect.retries_max:
             self.become("unknown", known)
             self.draft.stop_waiting()
             run.status, run.retries = "queued", run.retries + 1
             return None
         if proved and proved.rest:
-            return self.apply(proved.rest, by="reconcile")
+            return self._apply_part(proved.rest, by="reconcile")
         if finding is None:
             return self.no_wiser(doubt("the adapter has no `reconcile`", lasting=True))
         if ripe_ms is None:
@@ -181,6 +184,16 @@ class Course:
         self.effect.failed_looks += 1
         self.become("unknown", why.problem if why.problem.code == "E_MISMATCH" else self._problem() or why.problem)
         return self.wait(why.problem, self._backoff_ms(_LOOK_MS_MAX), why)
+
+    def _apply_part(self, receipt: Artifact, **data: object) -> Outcome | None:
+        """The run must not go on as if all had been sent. A cancel's clean-up needs the receipt as an output."""
+        if (outcome := self.apply(receipt, **data)) is None or self.draft.run.cancel:
+            return outcome
+        message = (
+            f"Effect {self.effect.id} (`{self.effect.adapter}`) was applied in part, and the rest cannot be sent. "
+            "Its receipt says which part. A retry goes on with that receipt, and sends nothing."
+        )
+        return Wait("recovery", Problem("E_APPLIED_IN_PART", message))
 
     def _poll(self) -> Wait:
         effect = self.effect

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel, PydanticInvalidForJsonSchema, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from .artifacts import Artifact, canonical, parse
 from .limits import VALUE_BYTES_MAX, VALUE_LEVELS_MAX
-from .readback import Unfit, find_difference, find_largest, find_unstorable, path_text, sort_sets
+from .readback import Unfit, find_difference, find_largest, find_unstorable, sort_sets
 
 T = TypeVar("T")
 
@@ -108,11 +109,15 @@ def codec_of(annotation: Any) -> Codec[Any]:
 def _invalid(error: ValidationError) -> Unfit:
     # Without the offending values, which may be secrets.
     first, *others = error.errors(include_input=False, include_url=False)
-    problem = "is missing" if first["type"] == "missing" else f"is invalid: {first['msg']}"
-    problem += "".join(f"; `{path_text(each['loc'])}`: {each['msg']}" for each in others[: _PROBLEMS_SHOWN - 1])
+    more = (f"; {Unfit(each['loc'], _problem(each))}" for each in others[: _PROBLEMS_SHOWN - 1])
+    problem = _problem(first) + "".join(more)
     if len(others) >= _PROBLEMS_SHOWN:
         problem += f"; and {len(others) - _PROBLEMS_SHOWN + 1:,} more"
     return Unfit(first["loc"], problem)
+
+
+def _problem(error: ErrorDetails) -> str:
+    return "is missing" if error["type"] == "missing" else f"is invalid: {error['msg']}"
 
 
 def _equal(value: object, copy: object) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING
 
-from ..delivery import Authorizer
+from ..delivery import Authorizer, Deny
 from ..engine import RemitError
 from ..engine.ledger.ledger import Ledger
 from ..engine.log import logger
@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from .host import Host
 
 
-def open_board(host: "Host", caller: Caller) -> Board:
-    return Board(_Hosting(host), caller)
+_NOT_SERVED = Deny("a server runs no command without `--allow board.verify` or `create_app(host, verify=True)`")
+
+
+def open_board(host: "Host", caller: Caller, *, may_verify: bool = True) -> Board:
+    return Board(_Hosting(host, may_verify), caller)
 
 
 async def board_totals(host: "Host") -> list[ScopeTotals]:
@@ -26,12 +29,13 @@ async def board_totals(host: "Host") -> list[ScopeTotals]:
 
 
 class _Hosting:
-    def __init__(self, host: "Host") -> None:
+    def __init__(self, host: "Host", may_verify: bool) -> None:
         self._host = host
+        self._may_verify = may_verify
 
     @property
     def authorize(self) -> Authorizer:
-        return self._host.settings.authorize
+        return self._host.settings.authorize if self._may_verify else lambda _: _NOT_SERVED
 
     async def ledger(self, *, starting_work: bool = False) -> Ledger:
         try:

@@ -24,12 +24,12 @@ def client(url, token=None, **options):
 
 
 @contextlib.asynccontextmanager
-async def serve(case, ledger):
+async def serve(case, ledger, **options):
     """It has `host`, `case`, `url`, `tokens`, and a client under each role's name and `stranger`."""
     async with contextlib.AsyncExitStack() as stack:
         host = await stack.enter_async_context(case.host(ledger, create=True))
         listening, url = listener()
-        await stack.enter_async_context(serving(host, stack.enter_context(listening)))
+        await stack.enter_async_context(serving(host, stack.enter_context(listening), **options))
         tokens = {role: await host.tokens.create(name, role) for role, name in ROLES.items()}
         clients = {
             role: await stack.enter_async_context(client(url, tokens.get(role))) for role in (*ROLES, "stranger")

@@ -18,6 +18,8 @@ from .unclear import Unclear
 Request = TypeVar("Request")
 Receipt = TypeVar("Receipt")
 
+Item = dict[str, Any] | Pending
+
 _TIMEOUTS = 10
 
 
@@ -57,30 +59,39 @@ class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
         self.version, self.target, self.settle = adapter.version, adapter.target, adapter.settle
         self.idempotent, self.repeatable = adapter.idempotent, adapter.repeatable
         self.reconcile = self._look_up if adapter.reconcile else None
+        self.execute_rest = self._send_missing if adapter.reconcile else None
         self.resources = self._resources if adapter.resources else None
 
     def types(self) -> tuple[Any, Any]:
         request, receipt = self.adapter.types()
         return list[request], BatchReceipt[receipt]
 
-    async def execute(self, request: list[Request], key: str, ctx: Context) -> BatchReceipt[Receipt] | Pending:
+    async def execute(self, request: list[Request], key: str, ctx: Context) -> Any:
+        return await self._send_each(_keyed(request, key), {}, ctx)
+
+    async def _send_missing(self, request: list[Request], key: str, ctx: Context) -> Any:
         keyed = _keyed(request, key)
-        items: list[dict[str, Any] | Pending] = []
-        for item_key, each in keyed.items():
+        found = {item_key: await self._look(each, item_key, ctx) for item_key, each in keyed.items()}
+        return await self._send_each(keyed, {k: item for k, item in found.items() if item != _not_applied(k)}, ctx)
+
+    async def _send_each(
+        self, keyed: dict[str, Request], landed: dict[str, Item], ctx: Context
+    ) -> BatchReceipt[Receipt] | NotApplied | Pending:
+        items: list[Item] = []
+        for key, each in keyed.items():
             try:
-                items.append(await self._send(each, item_key, ctx))
+                items.append(landed.get(key) or await self._send(each, key, ctx))
             except Transient as refusal:
                 if all(isinstance(item, dict) and item["state"] == "failed" for item in items):
                     raise
-                if self.idempotent:
-                    # An earlier send may have applied the others, and a later one can finish the batch.
-                    raise Unclear(f"Item {len(items)} was not sent: {refusal.message}") from None
                 why = storable(f"Item {len(items)} was not sent: {refusal.message}")
+                if self.idempotent or self.reconcile:  # A later send can finish the batch.
+                    raise Unclear(why) from None
                 items += [_not_applied(later) | {"message": why} for later in list(keyed)[len(items) :]]
-                break
+                return Pending() if Pending() in items else NotApplied(rest=self._receipt(items))
         return Pending() if Pending() in items else self._receipt(items)
 
-    async def _send(self, request: Request, key: str, ctx: Context) -> dict[str, Any] | Pending:
+    async def _send(self, request: Request, key: str, ctx: Context) -> Item:
         try:
             sent = await call(self.adapter.execute, ctx, request, key)
         except Failure as refusal:
@@ -106,7 +117,7 @@ class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
             return receipt
         return NotApplied(rest=receipt) if "applied" in states else NotApplied()
 
-    async def _look(self, request: Request, key: str, ctx: Context) -> dict[str, Any] | Pending:
+    async def _look(self, request: Request, key: str, ctx: Context) -> Item:
         try:
             found = await call(self.adapter.reconcile, ctx, request, key)
         except (Failure, Transient) as error:  # Raised by a look, they must not pass for the batch's refusal.

@@ -42,11 +42,14 @@ _KEY = {
 _documents = router()
 
 
-def create_app(host: Host, *, identify: Identify | None = None, sign_in_url: str | None = None) -> FastAPI:
+def create_app(
+    host: Host, *, identify: Identify | None = None, sign_in_url: str | None = None, verify: bool = False
+) -> FastAPI:
     """Served alone, it opens and closes the host. An application that mounts it does so itself.
 
     `identify(request)` gives the `User` whom the application's own sign-in has let in, or None; a browser that it
-    does not know is sent to `sign_in_url`. remit's tokens work beside it.
+    does not know is sent to `sign_in_url`. remit's tokens work beside it. Only with `verify` may `/mcp` run a task's
+    verification, since an authorizer that allows what it does not know would give a lead's token a shell.
     """
     if not isinstance(host, Host):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise bad_input(f"An app cannot be made of {host!r:.80}.", "Give a `Host`.")
@@ -64,7 +67,7 @@ def create_app(host: Host, *, identify: Identify | None = None, sign_in_url: str
         exception_handlers=dict.fromkeys((RemitError, RequestValidationError, HTTPException, Exception), _refuse),
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.site = Site(host, identify, sign_in_url)
+    app.state.site = Site(host, identify, sign_in_url, verify)
     for module in starts, runs, teams, effects, tasks, board, overview, sessions, mcp, pages, run_pages:
         app.include_router(module.routes)
     for more in messages.routes, messages.pages, _documents:

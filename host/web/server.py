@@ -35,8 +35,8 @@ def _sparing_collections() -> Generator[None]:
 
 
 @contextlib.asynccontextmanager
-async def serving(host: Host, listener: socket.socket) -> AsyncGenerator[None]:
-    app = create_app(host)
+async def serving(host: Host, listener: socket.socket, *, verify: bool = False) -> AsyncGenerator[None]:
+    app = create_app(host, verify=verify)
     config = uvicorn.Config(
         app,
         lifespan="off",

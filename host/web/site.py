@@ -21,8 +21,9 @@ Identify = Callable[[Request], Awaitable[User | None] | User | None]
 
 
 class Site:
-    def __init__(self, host: Host, identify: Identify | None, sign_in_url: str | None) -> None:
+    def __init__(self, host: Host, identify: Identify | None, sign_in_url: str | None, may_verify: bool) -> None:
         self.host = host
+        self.may_verify = may_verify
         self.identify = identify
         self.sign_in_url = sign_in_url
         self.holders = Together(host.ledger, holders)

@@ -6,7 +6,7 @@ from remit.delivery import Mismatch, NotApplied, Pending, allow
 from remit.delivery.adapters import Batch, FileReceipt, FileText, FileWrite, from_functions
 from remit.engine import Failure, Retry, Workflow
 from remit.host.adapter_checks import FakeAdapter, check_adapter
-from support import refused, until
+from support import refused, until, waiting_for
 
 
 @pytest.fixture
@@ -46,9 +46,11 @@ async def test_batch_keeps_the_contract_and_the_types(tmp_path):
         (["apply", "refuse"], False, "applied failed applied", "ac"),
         (["transient"], False, "applied applied applied", "abc"),
         (["lose_request"], False, "applied applied applied", "abc"),
-        (["apply", "transient"], False, "applied not_applied not_applied", "a"),
-        (["apply", "lose_request"], False, "applied not_applied not_applied", "a"),
-        (["apply", "lose_answer"], False, "applied applied not_applied", "ab"),
+        (["apply", "transient"], False, "applied applied applied", "abc"),
+        (["apply", "lose_request"], False, "applied applied applied", "abc"),
+        (["apply", "lose_answer"], False, "applied applied applied", "abc"),
+        (["apply", "lose_request", "lose_answer"], False, "applied applied applied", "abc"),
+        (["refuse", "apply", "lose_request", "refuse"], False, "failed applied applied", "bc"),
         (["apply", "apply", "lose_answer"], False, "applied applied applied", "abc"),
         (["apply", "transient"], True, "applied applied applied", "abc"),
         (["apply", "lose_request", "refuse"], True, "applied applied applied", "abc"),
@@ -64,7 +66,42 @@ async def test_receipt_tells_what_became_of_each_item(start, clock, script, idem
     assert all(item.code and item.message for item in receipt.items if item.state == "failed")
     assert fake.applied == list(applied)
     if not idempotent:
-        assert fake.sends <= 4
+        assert fake.sends <= 3 + len(script)
+
+
+async def test_rest_is_sent_only_once_no_earlier_item_can_land(start, clock):
+    fake = FakeAdapter(str.upper).script("apply", "lose_request")
+    fake.settle = 60
+    _, run = await start(fake)
+    await waiting_for(run, "outcome")
+    await clock.advance(50)
+    assert fake.sends == 2
+    assert ((await result(run, clock)).complete, fake.applied, fake.sends) == (True, ["a", "b", "c"], 4)
+
+
+@pytest.mark.parametrize("can_look", [True, False])
+async def test_run_does_not_go_on_by_itself_with_items_unsent(start, can_look):
+    fake = FakeAdapter(str.upper).script("apply", *["transient"] * 4)
+    fake.settle, fake.reconcile = 0, fake.reconcile if can_look else None
+    _, run = await start(fake)
+    state = await waiting_for(run, "recovery")
+    assert (state.error.code, state.next.split()[1]) == ("E_APPLIED_IN_PART", "retry")
+    await run.retry()
+    assert [item.state for item in (await run.result()).items] == ["applied", "not_applied", "not_applied"]
+    assert fake.applied == ["a"]
+
+
+async def test_cancel_sends_no_more_items_and_cleans_up_after_those_that_landed(make_host, clock):
+    fake, wf = FakeAdapter(str.upper).script("apply", "lose_request"), Workflow("batch")
+    fake.settle = 60
+    wf.effect(Batch(fake), id="send")(lambda: ["a", "b"])
+    wf.node(lambda send: [item["state"] for item in send["items"]], id="undo", on="failure")
+    run = await (await make_host([wf], authorize=allow("*"))).start(wf)
+    await waiting_for(run, "outcome")
+    await run.cancel()
+    await clock.advance(90)
+    assert (await run.settled()).status == "cancelled"
+    assert (await run.output("undo"), fake.sends) == (["applied", "not_applied"], 2)
 
 
 async def test_pending_item_holds_the_batch(start, clock):

@@ -243,6 +243,24 @@ async def test_fence_bars_even_an_idempotent_second_send(host, bank, clock):
     assert await run.result() == Slip(number=1)
 
 
+async def test_second_send_that_a_deploy_strands_is_moved_by_its_next_command(make_host, bank):
+    bank.script, keyed = ["hold, then lose request"], Pay(bank.url, idempotent=True, reconcile=None)
+    async with make_host(authorize=allow("*")) as old:
+        run = await old.start(paying(keyed), 5)
+        await until(lambda: bank.posts)
+        await old.effects.fence()
+        bank.gate.set()
+        await run.settled()
+    host = await make_host([new := paying(keyed, then=lambda: "new")], authorize=allow("*"))
+    await host.effects.lift()
+    run = await host.run(run.id)
+    assert (await waiting_for(run, "version")).next.startswith("remit upgrade")
+    await run.upgrade(new)
+    assert (await run.settled()).next.startswith("remit resolve")
+    await host.effects.resolve((await effect_of(host, run)).id, NotApplied())
+    assert (await run.result(), bank.paid) == ("new", [5])
+
+
 @pytest.mark.parametrize("answer", [{"number": "many"}, NotApplied(), None])
 async def test_answer_that_is_no_receipt_makes_the_outcome_unknown(host, bank, answer):
     run = await host.start(paying(Pay(bank.url, execute=lambda request, key: answer, reconcile=None)), 5)

@@ -3,14 +3,19 @@
 import asyncio
 import contextlib
 import json
+from functools import partial
+from types import SimpleNamespace
 
 import httpx2
+import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from remit.delivery import allow
 from remit.engine import Workflow
 from remit.engine.ledger.ledger import Ledger
-from served import answer, refusal
+from remit.host import Host
+from served import answer, refusal, serve
 from showcase import Claim
 from support import Gate, until, waiting_for
 
@@ -101,6 +106,22 @@ async def tools(site, token, query=""):
 
         call.names = [tool.name for tool in (await client.list_tools()).tools]
         yield call
+
+
+@pytest.mark.parametrize("verify", [False, True])
+async def test_authorizer_that_allows_everything_gives_no_token_a_shell(tmp_path, monkeypatch, verify):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "code.txt").touch()
+    case = SimpleNamespace(host=partial(Host, authorize=allow("*")))
+    async with serve(case, tmp_path / "ledger.db", verify=verify) as site:
+        tokens = [await site.host.tokens.create(*each, "team") for each in (("ann", "lead"), ("bob", "worker"))]
+        async with tools(site, tokens[0]) as lead, tools(site, tokens[1]) as worker:
+            check = {"verification_command": "touch ran", "verification_files": ["code.txt"]}
+            id = (await lead("task_open", title="Mend it", **check))["task_id"]
+            await worker("task_claim", task_id=id)
+            answered = await worker("task_verify", task_id=id, command="touch ran")
+    assert answered.get("code") == (None if verify else "E_VERIFICATION_CAPABILITY")
+    assert (tmp_path / "ran").exists() == verify
 
 
 async def test_board_tools_take_their_identity_from_the_token(site):

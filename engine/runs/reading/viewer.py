@@ -111,7 +111,7 @@ class Viewer:
         digest, _ = self.newest(run.workflow)
         if run.problem and (words := Problem.parse(run.problem).next) and (run.for_person or self._tended(run, digest)):
             return words.replace("{revision}", str(run.revision))
-        if run.unsettled and run.reason != "drain":
+        if run.unsettled and run.reason not in ("drain", "version"):
             return "worker {target} --until-idle"
         if run.reason == "recovery" and self._needs_input(run):
             return f"cancel {run.id}" if run.ending else f"change-input {run.id} --input @FILE"

@@ -46,7 +46,7 @@ def serve(
     async def work() -> int:
         ledger = await engine.ledger(starting_work=True)
         code = await ledger.write(partial(first_link, user=User(actor({}), "operator")))
-        async with serving(engine, listener):
+        async with serving(engine, listener, verify="board.verify" in allow):
             _announce(terminal, listener, str(ledger.location), code)
             await foreground.until_signal(asyncio.Event().wait() if no_worker else engine.work())
         return DONE

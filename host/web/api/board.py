@@ -11,6 +11,7 @@ from ....owner.board.reading.pages import PAGE_ROWS, PAGE_ROWS_MAX
 from ....owner.board.task_rows import find_task
 from ....owner.board.verdicts import Seen
 from ....owner.board.views import PageView
+from ...boards import open_board
 from ..guarded_route import router
 from ..site import Call
 from .bodies import Body, TaskId
@@ -47,9 +48,8 @@ _NOTE, _ACCEPTANCE = Note(), Acceptance()
 
 
 def board_in(call: Call, scope: str) -> Board:
-    return call.host.board(
-        Caller(checked_name("a scope", scope), call.who.name, lead=call.who.role in ("operator", "lead"))
-    )
+    caller = Caller(checked_name("a scope", scope), call.who.name, lead=call.who.role in ("operator", "lead"))
+    return open_board(call.host, caller, may_verify=call.site.may_verify)
 
 
 async def board_of(call: Call, task: int) -> Board:
