@@ -1,7 +1,7 @@
 """The commit before a send. It checks the run's commands, history, authorization, approval, fences and resources."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from shlex import quote
 
 from ..engine.artifacts import Artifact
@@ -11,12 +11,10 @@ from ..engine.runs.transitions import stop_cause
 from . import fences, resources, restores, store
 from .adapter_calls import Doubt, doubt
 from .authorization import Ask, Decision, Deny
-from .history import pool, precedents
+from .history import kin, pool, precedents
 from .schema import EffectRow
 from .transitions import RESTORED, Course
 from .views import Fence
-
-_RECHECK_MS_MAX = 300_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
     beside = None
     if not effect.unsettled:
         family, held = pool.history_of(course.tx, run, draft.steps, effect.request)
-        if wait := _for_kin(course, family):
+        if wait := kin.obstacle(course.tx, run, family):
             return wait
         same, beside = precedents.consult(effect, family, held, run.root or run.number)
         if same:
@@ -71,18 +69,6 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         effect.pool, effect.pool_owner = run.family, run.root or run.number
     store.add(course.tx, effect) if proposal.is_new else store.put(course.tx, effect)
     return outcome
-
-
-def _for_kin(course: Course, family: Sequence[EffectRow]) -> Wait | None:
-    """Another run's send, such as a fork's, may be this very action, so nothing is sent until that has settled."""
-    run = course.draft.run
-    for other in (each for each in family if each.unsettled and each.run != run.number):
-        problem = Problem(
-            "E_RESOURCE_HELD", f"Effect {other.id} of run {other.run_id}, of the same family, is not settled."
-        )
-        waited_ms = course.tx.now_ms - (run.node_started_ms or 0)
-        return Wait("resource", replace(problem, next=f"effects {other.id}"), min(max(100, waited_ms), _RECHECK_MS_MAX))
-    return None
 
 
 def _first_send(course: Course, proposal: Proposal, beside: EffectRow | None) -> Outcome | None:

@@ -14,6 +14,7 @@ from ..engine.worker.evidence import failure_problem
 from . import resources, store
 from .adapter import Pending
 from .adapter_calls import Absent, Applied, Doubt, Finding, Port, Refused, Unsent, doubt
+from .history import kin
 from .schema import EffectRow
 from .views import State
 
@@ -61,6 +62,8 @@ class Course:
         effect.state, effect.problem = state, problem and problem.text()
         effect.settled_ms = self.tx.now_ms if state in ("applied", "failed", "denied", "abandoned") else None
         if not effect.unsettled:
+            if effect.sender:
+                kin.release(self.tx, self.held, self.draft.run)
             effect.sender = None
             resources.release(self.tx, self.held, effect)
         if self.is_current:

@@ -5,6 +5,7 @@ import contextlib
 import random
 from collections import Counter
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,7 @@ from families import ALLOW, Till, children, leaf, mapping, payer, wait_for_child
 from remit.engine import Failure, RemitError, Workflow
 from remit.owner import Repair, Stage
 from stages import contract
-from support import Gate, kinds, refused, statuses, until, waiting_for
+from support import PATIENCE, Gate, kinds, refused, statuses, until, waiting_for
 
 
 async def release(host, run):
@@ -154,6 +155,18 @@ async def test_fork_and_its_origin_never_both_act(make_host):
     await waiting_for(origin_child, "resource")
     gate.open()
     assert (await asyncio.gather(run.result(), fork.result()), till.paid) == ([[1], [1]], [1])
+
+
+async def test_fork_behind_an_outcome_that_is_left_to_a_person_rests_until_it_is_resolved(make_host, clock):
+    host, till = await make_host(authorize=ALLOW), Till(SimpleNamespace(wait=lambda: 1 / 0))
+    till.reconcile = None
+    run = await host.start(payer(till), 1)
+    unknown = await run.settled()
+    fork = await run.fork()
+    assert (await fork.settled(PATIENCE)).next == unknown.next
+    await clock.advance(3600)
+    await host.effects.resolve(unknown.effect_id, 1)
+    assert (await fork.result(PATIENCE), till.paid) == (1, [1])
 
 
 async def test_fork_makes_a_new_action_unasked_beside_receipts_that_it_was_given(make_host):
