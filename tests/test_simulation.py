@@ -31,7 +31,7 @@ def database(request):
 
 def test_promises_hold_and_a_schedule_replays_alone(database):
     said = simulate("--seeds", "1:9" if database else "1:61", *database)
-    assert count(said, "freeze") > 0
+    assert count(said, "faults: freeze") > 0
     trace, name = re.search(r"^trace (\S+) \w+$", said, re.MULTILINE).group(0, 1)
     assert trace in simulate("--replay", name, *database).splitlines()
 

@@ -59,7 +59,7 @@ class Ending:
 def violations(ending: Ending) -> list[str]:
     checks = {
         "sent twice": [keys_are_paid_once, deeds_are_paid_once, resources_are_held_alone],
-        "unauthorized": [sends_are_authorized, stops_are_obeyed],
+        "unauthorized": [sends_are_authorized, stops_are_obeyed, stages_are_confirmed],
         "no evidence": [accepted_tasks_have_evidence, blockers_hold_tasks_up],
         "lost": [commands_stand, commands_take_effect, what_was_shown_stands, outputs_are_genuine, books_agree],
         "no end": [everything_ends],
@@ -119,6 +119,16 @@ def stops_are_obeyed(ending: Ending) -> Breaches:
                 undone = any(stop.at < each.at < send.at for name in undoing for each in _commands(name))
                 if _answered_at(stop) < asked.at and not undone:
                     yield f"send {send.at} went past command {stop.at}, `{verb} {subject}`"
+
+
+def stages_are_confirmed(_: Ending) -> Breaches:
+    for opening in _commands("task open", confirm=True):
+        # A person who revises the plan sets its terms anew.
+        task = _answer(opening)
+        leave = [*_commands("task confirm", subject=task), *_commands("task decide", subject=task)]
+        for asked in world.all("asked", task=task):
+            if not any(each.verb == "task confirm" or hasattr(each, "line") for each in _before(asked, leave)):
+                yield f"task {task} began to pay at {asked.at}, unconfirmed"
 
 
 def accepted_tasks_have_evidence(_: Ending) -> Breaches:

@@ -44,7 +44,7 @@ class Person:
         async def open_task(host: Host, _: object) -> int:
             return (await host.open_task(name, order, items, plan, **options)).id
 
-        await self._give("task open", name, open_task, order=order, items=items)
+        await self._give("task open", name, open_task, order=order, items=items, confirm=plan[-1].confirm)
 
     async def meddle(self) -> None:
         """Wait a little, look, and give one command."""

@@ -119,7 +119,7 @@ class Schedule(Weather):
         return seconds
 
     def _count(self, fault: str, place: str) -> None:
-        self.counts[fault] += 1
+        self.counts[f"faults: {fault}"] += 1
         world.note("fault", fault=fault, place=place, time=round(self._scheduler.now, 3))
 
     def _hire(self, machine: str, delay: float) -> None:
@@ -177,3 +177,6 @@ class Schedule(Weather):
             raise StorageFault(tx.database.location, "a simulated fault", "Try again.", patience, code)
         elif side == "after":
             self.moment(f"after commit {number}", 0.5)
+        elif tx.database.location.is_postgresql and world.trouble(cut=0.03):
+            self._count("cut", f"commit {number}")
+            seams.cut_after_the_next_exchange()

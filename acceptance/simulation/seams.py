@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import psutil
+import psycopg
 from greenlet import greenlet
 from scheduler import Process, Scheduler
 
@@ -58,6 +59,19 @@ def install() -> None:
         kind.begin_read, kind.begin_turn = _on_our_clock(kind.begin_read), _on_our_clock(kind.begin_turn)
     connect = Database.__init__
     Database.__init__ = lambda self, *given: connect(self, *given) or scheduler.current.process.databases.append(self)
+
+
+def cut_after_the_next_exchange() -> None:
+    """PostgreSQL does what it is next sent, and its answer is lost with the connection."""
+    exchange = Pipeline.exchange
+
+    def cut(pipeline: Pipeline, commands: Any) -> None:
+        Pipeline.exchange = exchange
+        exchange(pipeline, commands)
+        pipeline.close()
+        raise psycopg.OperationalError("the connection is cut")
+
+    Pipeline.exchange = cut
 
 
 def _on_our_clock(begin: Callable[..., int]) -> Callable[..., int]:
