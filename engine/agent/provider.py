@@ -22,6 +22,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
+from pydantic_core import to_jsonable_python
 
 from ..artifacts import Artifact
 from ..credentials import Credentials
@@ -184,6 +185,10 @@ def _secrets(model: Model) -> Iterator[object]:
 
 
 def _stored(response: ModelResponse) -> Artifact:
+    for part in response.parts:
+        if isinstance(part, ToolCallPart) and isinstance(part.args, dict):  # pydantic refuses half a pair in a key.
+            given = json.dumps(part.args, ensure_ascii=False, default=to_jsonable_python)
+            part.args = json.loads(given.encode(errors="replace"))
     data: dict[str, Any] = _RESPONSE.dump_python(response, mode="json", include=_KEPT, exclude_none=True)
     seen: set[str] = set()
     for position, (part, stored) in enumerate(zip(response.parts, data["parts"], strict=True)):
