@@ -4,6 +4,7 @@ import json
 from itertools import pairwise
 
 from fuzz.fuzzing import any_texts, fuzz, json_of, made_of, texts
+from hypothesis import example
 from hypothesis import strategies as st
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
@@ -68,7 +69,7 @@ def lookup(order: str) -> str:
     return order
 
 
-names = st.sampled_from(["order", "cents", "because", "evidence", "text", "page", "reason", "value"]) | texts
+names = st.sampled_from(["order", "cents", "because", "evidence", "text", "page", "reason", "value"]) | any_texts
 given = st.dictionaries(names, json_of(names | st.integers() | st.floats() | st.none(), keys=names), max_size=2)
 calls = st.builds(
     ToolCallPart,
@@ -79,6 +80,7 @@ calls = st.builds(
 
 
 @fuzz(st.lists(calls | any_texts.map(TextPart), max_size=3), cost=3)
+@example([ToolCallPart("lookup", {"order": {"\ud800": None}})])
 def test_whatever_a_model_replies_it_can_go_on_to_submit(tmp_path, parts):
     def reply(messages, info):
         submit = ToolCallPart(info.output_tools[0].name, {"cents": 1})
