@@ -169,6 +169,29 @@ async def test_fork_behind_an_outcome_that_is_left_to_a_person_rests_until_it_is
     assert (await fork.result(PATIENCE), till.paid) == (1, [1])
 
 
+@pytest.mark.parametrize("owned", [False, True])
+async def test_clean_up_of_superseded_work_that_a_deploy_strands_is_moved_by_its_next_command(make_host, owned):
+    def versions(version):
+        child = Workflow("child", version=version, input=int, contract=contract())
+        child.signal("go")
+        child.node(lambda: tidied.append(version), id="tidy", on="failure")
+        return child, mapping(child)
+
+    tidied, (old, old_parent), (new, new_parent) = [], versions("1"), versions("2")
+    async with make_host([old_parent]) as host:
+        work = await (host.open_task("t", 1, plan=[Stage(old)]) if owned else host.start(old_parent, [1]))
+        await work.settled()
+    host = await make_host([new_parent])
+    work = await (host.task(work.id) if owned else host.run(work.id))
+    await (work.cancel() if owned else work.change_input([]))
+    (child,) = await host.runs(workflow="child")
+    await waiting_for(child := await host.run(child.id), "version")
+    command = (await work.state()).next.split()
+    assert (command[1], command[3]) == ("upgrade", child.id)
+    await child.upgrade(new)
+    assert ((await child.settled()).status, tidied) == ("cancelled", ["2"])
+
+
 async def test_fork_makes_a_new_action_unasked_beside_receipts_that_it_was_given(make_host):
     till, wanted, wf = Till(), [], Workflow("w")
     wf.effect(till, id="fee")(lambda: 99)

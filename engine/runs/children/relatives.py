@@ -22,9 +22,9 @@ def lineage(snapshot: Snapshot, run: RunRow) -> list[RunRow]:
 
 
 def head_of(snapshot: Snapshot, run: RunRow) -> RunRow:
-    """The highest ancestor that waits for the run, or the run itself. Its definition names the run's."""
+    """The highest ancestor that waits for the run's work, or the run itself. Its definition names the run's."""
     line = lineage(snapshot, run)
-    return next((each for each, parent in pairwise(line) if parent.ended_ms), line[-1])
+    return next((each for each, parent in pairwise(line) if parent.ended_ms or each.superseded), line[-1])
 
 
 def require_free(snapshot: Snapshot, run: RunRow, verb: str) -> None:

@@ -65,8 +65,9 @@ class Viewer:
 
     def next(self, run: RunRow) -> str | None:
         """The command that moves the run, if it needs one or one would hasten it."""
-        head = relatives.head_of(self._snapshot, run) if run.ended_ms is None else run
-        words = self._next_words(waiter := relatives.holding_up(self._snapshot, run), head)
+        waiter = relatives.holding_up(self._snapshot, run)
+        head = relatives.head_of(self._snapshot, waiter) if run.ended_ms is None else run
+        words = self._next_words(waiter, head)
         if words == f"retry {waiter.id}" and waiter.reason == "recovery":
             words = f"retry {run.id}"  # A parent's retry reaches every child that has stopped so.
         return words and self.command(words, head.workflow)
@@ -89,15 +90,14 @@ class Viewer:
         return any(wanted in lease.digests for lease in self._workers.alive.values())
 
     def _next_words(self, run: RunRow, head: RunRow) -> str | None:
-        """`head` is the run itself, or the highest that waits for it. A pause or an upgrade is of that one."""
+        """`head` is the run itself, or the highest that waits for it. An upgrade is of that one."""
         if run.ended_ms is not None:
             return None
         if run.status == "paused":
-            return (
-                f"task resume {run.task}"
-                if run.task and not run.superseded
-                else f"resume {(head if head.paused else run).id}"
-            )
+            if run.task and not run.superseded:
+                return f"task resume {run.task}"
+            paused = [each for each in relatives.lineage(self._snapshot, run) if each.paused and not each.ended_ms]
+            return f"resume {(paused or [run])[-1].id}"
         if run.status == "queued" and self._in_maintenance:
             return "maintenance resume"
         if run.reason == "signal":
@@ -118,7 +118,7 @@ class Viewer:
         if run.reason == "drain" and not run.worker:
             return f"retry {run.id}"
         if digest != (run.next_digest or run.digest) and not self._workers.serve(run):
-            return f"upgrade {{target}} {f'--task {run.task}' if run.task else head.id}"
+            return f"upgrade {{target}} {f'--task {run.task}' if run.task and not head.superseded else head.id}"
         if run.reason in ("timer", "machine"):
             return "worker {target}"
         return f"retry {run.id}" if run.reason in ("retry", "recovery") else "worker {target} --until-idle"

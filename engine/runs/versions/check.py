@@ -162,7 +162,7 @@ def _open_ids(digests: Param, limit: Param) -> sa.ClauseElement:
 def _heads(digests: Param) -> sa.ClauseElement:
     parent = runs.alias("parent")
     awaited = sa.exists().where(parent.c.number == runs.c.parent, parent.c.ended_ms.is_(None))
-    return sa.select(runs.c.id).where(_OPEN, among(runs.c.digest, digests), ~awaited)
+    return sa.select(runs.c.id).where(_OPEN, among(runs.c.digest, digests), runs.c.superseded | ~awaited)
 
 
 @Statement
