@@ -8,7 +8,7 @@ from ..engine.artifacts import Artifact
 from ..engine.outcomes import Outcome, Output, Problem, Stopped, Wait
 from ..engine.redaction import storable
 from ..engine.runs.transitions import stop_cause
-from . import fences, resources, restores, store
+from . import fences, records, resources, restores
 from .adapter_calls import Doubt, doubt
 from .authorization import Ask, Decision, Deny
 from .history import kin, pool, precedents
@@ -42,7 +42,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         return Stopped("asked to stop")
     if effect.state == "applied" and effect.receipt:  # By a receipt that came after the node had failed.
         effect.hold_at(run.number, run.generation, effect.node)
-        store.put(course.tx, effect)
+        records.put(course.tx, effect)
         return Output(course.tx.artifact(effect.receipt))
     beside = None
     if not effect.unsettled:
@@ -59,7 +59,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         course.become("prepared")
     if effect.unsettled:
         outcome = _resend(course, proposal)
-    elif proposal.wary and (restore := restores.bearing_on(course.tx, course.held, run, effect)):
+    elif proposal.wary and (restore := restores.bearing_on(course.tx, course.store, run, effect)):
         outcome = _obstacle(course, proposal) or _suspect(course, proposal, restore)
     else:
         outcome = _first_send(course, proposal, beside)
@@ -67,7 +67,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
         _dispatch(course, proposal)
     if proposal.is_new and run.family:
         effect.pool, effect.pool_owner = run.family, run.root or run.number
-    store.add(course.tx, effect) if proposal.is_new else store.put(course.tx, effect)
+    records.add(course.tx, effect) if proposal.is_new else records.put(course.tx, effect)
     return outcome
 
 
@@ -88,9 +88,9 @@ def _first_send(course: Course, proposal: Proposal, beside: EffectRow | None) ->
 def _obstacle(course: Course, proposal: Proposal) -> Wait | None:
     effect = course.effect
     if fence := fences.barring(course.tx, effect.adapter):
-        resources.release(course.tx, course.held, effect)
+        resources.release(course.tx, course.store, effect)
         return Wait("fence", _fenced(fence, f"Effect {effect.id} is held by"), for_person=True)
-    return resources.take(course.tx, course.held, effect, proposal.resources)
+    return resources.take(course.tx, course.store, effect, proposal.resources)
 
 
 def _suspect(course: Course, proposal: Proposal, restore: restores.Restore) -> Wait:
@@ -145,7 +145,7 @@ def _take_over(course: Course, same: EffectRow) -> Outcome:
     run = course.draft.run
     if course.is_current:
         course.become("abandoned")
-        store.put(course.tx, course.effect)
+        records.put(course.tx, course.effect)
     pool.take_over(course.tx, same, run)
     course.draft.emit_node("effect.carried", effect=same.id, generation=same.generation)
     return Output(course.tx.artifact(same.receipt or ""))

@@ -16,10 +16,10 @@ from ..engine.redaction import storable
 from ..engine.runs.audit import Audit, actor, once
 from ..engine.runs.caller_input import checked, checked_by_schema
 from ..engine.runs.children.relatives import descendants
-from ..engine.runs.definitions import Definitions
 from ..engine.runs.reading.lookup import cursor_number, find_run
+from ..engine.runs.store import RunStore
 from ..engine.runs.transitions import wake
-from . import fences, restores, store
+from . import fences, records, restores
 from .adapter import NotApplied
 from .keeper import Keeper
 from .reconciler import Look
@@ -52,8 +52,8 @@ class Effects:
             if run is not None:
                 named = find_run(snapshot, run if isinstance(run, str) else run.id, None, None)
                 filters["run"] = list(descendants(snapshot, [named.number]))
-            found = store.page(snapshot, filters, before, limit + 1)
-            views = store.listed(snapshot, [row for _, row in found[:limit]], keeper.adapters.port_of)
+            found = records.page(snapshot, filters, before, limit + 1)
+            views = records.listed(snapshot, [row for _, row in found[:limit]], keeper.adapters.port_of)
             return Page(views, str(found[limit - 1][0]) if len(found) > limit else None)
 
         return await keeper.site.ledger.read(look)
@@ -61,7 +61,7 @@ class Effects:
     async def get(self, id: str) -> Effect:
         keeper = await self._keeper()
         return await keeper.site.ledger.read(
-            lambda at: store.views(at, [store.find(at, id)], keeper.adapters.port_of)[0]
+            lambda at: records.views(at, [records.find(at, id)], keeper.adapters.port_of)[0]
         )
 
     async def approve(self, id: str, *, revision: int | None = None, **audit: Unpack[Audit]) -> Effect:
@@ -90,7 +90,7 @@ class Effects:
     async def reconcile(self, id: str) -> Effect:
         """Look the outcome up now if this host holds the adapter, and otherwise have a worker do so."""
         keeper = await self._keeper()
-        found = await keeper.site.ledger.read(lambda snapshot: store.find(snapshot, id))
+        found = await keeper.site.ledger.read(lambda snapshot: records.find(snapshot, id))
 
         def begin(tx: Transaction) -> Look | None:
             course = self._course(keeper, tx, found)
@@ -103,7 +103,7 @@ class Effects:
                     course.draft.run.due_ms, course.draft.run.for_person = tx.now_ms, False
             elif not course.effect.sends:
                 _require(course, "reconciled", "unknown")
-            keeper.site.definitions.save(tx, course.draft)
+            keeper.site.store.save(tx, course.draft)
             return look
 
         if look := await keeper.site.ledger.write(begin, [found.run]):
@@ -146,7 +146,7 @@ class Effects:
     async def lift(self, adapters: str | None = None, **audit: Unpack[Audit]) -> Fence:
         by, site = actor(audit), (await self._keeper()).site
         adapters = None if adapters is None else checked_label("an adapter's name", adapters)
-        change = once(audit, ["lift", adapters], Fence, lambda tx: fences.lift(tx, site.definitions, adapters, by))
+        change = once(audit, ["lift", adapters], Fence, lambda tx: fences.lift(tx, site.store, adapters, by))
         return await site.ledger.write(change)
 
     async def fences(self) -> builtins.list[Fence]:
@@ -157,8 +157,8 @@ class Effects:
         keeper = await self._keeper()
 
         def look(snapshot: Snapshot) -> tuple[EffectRow, dict[str, Any]]:
-            effect = store.find(snapshot, id)
-            return effect, receipt_schema(snapshot, keeper.site.definitions, snapshot.run(effect.run), effect.node)
+            effect = records.find(snapshot, id)
+            return effect, receipt_schema(snapshot, keeper.site.store, snapshot.run(effect.run), effect.node)
 
         effect, schema = await keeper.site.ledger.read(look)
         what, port = f"The receipt for `{effect.adapter}`", keeper.adapters.port_of(effect)
@@ -173,7 +173,7 @@ class Effects:
         revision: int | None = None,
     ) -> Effect:
         keeper, by = await self._keeper(), actor(audit)
-        found = await keeper.site.ledger.read(lambda snapshot: store.find(snapshot, id))
+        found = await keeper.site.ledger.read(lambda snapshot: records.find(snapshot, id))
 
         def apply(tx: Transaction) -> Effect:
             course = self._course(keeper, tx, found)
@@ -181,23 +181,23 @@ class Effects:
                 message = f"Effect {found.id} has asked anew, or has been sent, since revision {revision}."
                 raise RemitError("E_STALE", message, f"Read it again: remit effects {found.id}")
             course.move(change(course, by))
-            keeper.site.definitions.save(tx, course.draft)
-            return store.views(tx, [course.effect])[0]
+            keeper.site.store.save(tx, course.draft)
+            return records.views(tx, [course.effect])[0]
 
         answer = await keeper.site.ledger.write(once(audit, [*content, found.id], Effect, apply), [found.run])
-        return store.typed(answer, keeper.adapters.port_of(found))
+        return records.typed(answer, keeper.adapters.port_of(found))
 
     def _course(self, keeper: Keeper, tx: Transaction, found: EffectRow) -> Course:
-        held = keeper.site.definitions
-        draft = held.current(tx, found.run)
+        store = keeper.site.store
+        draft = store.current(tx, found.run)
         if draft.events:  # Its worker was found gone, and the effect must show that first.
-            held.save(tx, draft)
-            draft = held.current(tx, found.run)
+            store.save(tx, draft)
+            draft = store.current(tx, found.run)
         return keeper.course(tx, draft, found.id)
 
 
-def receipt_schema(snapshot: Snapshot, held: Definitions, run: RunRow, node: str | None) -> dict[str, Any]:
-    plan = held.plan(snapshot, run.digest)
+def receipt_schema(snapshot: Snapshot, store: RunStore, run: RunRow, node: str | None) -> dict[str, Any]:
+    plan = store.plan(snapshot, run.digest)
     return (node in plan.positions and plan.node(node).output_schema) or {}
 
 

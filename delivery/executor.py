@@ -15,7 +15,7 @@ from ..engine.runs.starting import new_id
 from ..engine.runs.transitions import conclude
 from ..engine.worker.attempt import Attempt, Concluded
 from ..engine.worker.execution import wait
-from . import senders, store
+from . import records, senders
 from .adapter import Adapter
 from .adapter_calls import Finding, Port, Unsent, doubt
 from .admission import Proposal, admit
@@ -47,7 +47,7 @@ class EffectExecutor:
         return self.port.receipt.annotation
 
     async def execute(self, attempt: Attempt) -> Outcome | Deferred:
-        keeper = cast("Keeper", attempt.site.definitions.effect_hooks)
+        keeper = cast("Keeper", attempt.site.store.effect_hooks)
         return await _Sending(attempt, keeper, keeper.adapters.in_place_of(self.port)).run()
 
 
@@ -102,13 +102,15 @@ class _Sending:
         """The node's effect in this generation and, if that is still under way, its request."""
         run = draft.run
         if run.effect:
-            effect = store.load(tx, run.effect)
+            effect = records.load(tx, run.effect)
             try:
                 return effect, tx.artifact(effect.request)
             except CorruptArtifact:
                 return effect, None  # The function is asked again, and must give the same.
         same = (
-            each for each in store.of_run(tx, run.number) if (each.generation, each.node) == (run.generation, run.node)
+            each
+            for each in records.of_run(tx, run.number)
+            if (each.generation, each.node) == (run.generation, run.node)
         )
         return next(same, None), None
 
@@ -134,7 +136,7 @@ class _Sending:
         )
 
     async def _authorize(self, effect: EffectRow, request: Artifact) -> Decision:
-        view = store.as_effect(effect, request=self._port.request.decode(request.body))
+        view = records.as_effect(effect, request=self._port.request.decode(request.body))
         try:
             decision = await self._attempt.execution.call(self._keeper.authorize, {}, view)
         except Exception as error:
@@ -149,9 +151,9 @@ class _Sending:
     def _admit(self, tx: Transaction, draft: Draft, proposal: Proposal) -> tuple[EffectRow, int] | None:
         """The effect and its run's revision, if it is to be sent."""
         attempt = self._attempt
-        effect = proposal.effect.copy() if proposal.is_new else store.load(tx, proposal.effect.id)
+        effect = proposal.effect.copy() if proposal.is_new else records.load(tx, proposal.effect.id)
         tx.store(proposal.request)
-        course = Course(tx, attempt.site.definitions, draft, effect)
+        course = Course(tx, attempt.site.store, draft, effect)
         outcome = admit(course, proposal, stopping=attempt.halted is not None or attempt.site.stopping.is_set())
         if outcome is not None:
             conclude(draft, outcome, attempt.evidence)
@@ -168,7 +170,7 @@ class _Sending:
         if (course.effect.state, course.effect.sends, course.effect.gone_ms) != ("dispatched", sent.sends, None):
             return None
         outcome = course.unknown(doubt(f"`execute` has not returned in {seconds:g} seconds"))
-        store.put(tx, course.effect)
+        records.put(tx, course.effect)
         return outcome
 
     def _conclusion(self, sent: EffectRow, revision: int, finding: Finding) -> Deferred:
@@ -176,11 +178,9 @@ class _Sending:
 
         def decide(tx: Transaction, draft: Draft) -> Outcome | None:
             # Every change to an effect saves its run, so an unchanged run spares a read.
-            effect = sent.copy() if draft.run.revision == revision else store.load(tx, sent.id)
-            outcome = Course(tx, self._attempt.site.definitions, draft, effect).after_send(
-                sent.sends, finding, if_unsent
-            )
-            store.put(tx, effect)
+            effect = sent.copy() if draft.run.revision == revision else records.load(tx, sent.id)
+            outcome = Course(tx, self._attempt.site.store, draft, effect).after_send(sent.sends, finding, if_unsent)
+            records.put(tx, effect)
             return outcome
 
         return Deferred(decide)

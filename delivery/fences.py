@@ -11,8 +11,8 @@ from ..engine.ledger.snapshot import Snapshot
 from ..engine.ledger.sql import Param, Statement, insert
 from ..engine.ledger.transaction import Transaction
 from ..engine.outcomes import Problem
-from ..engine.runs.definitions import Definitions
 from ..engine.runs.reading.viewer import moment
+from ..engine.runs.store import RunStore
 from ..engine.runs.transitions import wake
 from .schema import effects, fences
 from .views import Fence
@@ -35,7 +35,7 @@ def raise_fence(tx: Transaction, adapters: str, reason: str, by: str) -> Fence:
     return next(fence for fence in standing(tx) if fence.adapters == adapters)
 
 
-def lift(tx: Transaction, held: Definitions, adapters: str | None, by: str) -> Fence:
+def lift(tx: Transaction, store: RunStore, adapters: str | None, by: str) -> Fence:
     """With no name, it lifts the only fence, or else the one over every adapter."""
     names = [fence.adapters for fence in standing(tx)]
     adapters = adapters or (names[0] if len(names) == 1 else "*")
@@ -46,10 +46,10 @@ def lift(tx: Transaction, held: Definitions, adapters: str | None, by: str) -> F
     tx.lock(numbers)
     steps = tx.steps(waiting := [tx.run(number) for number in numbers])
     for run in waiting:
-        wake(draft := held.draft(tx, run, steps[run.number]), "fence")
+        wake(draft := store.draft(tx, run, steps[run.number]), "fence")
         if run.reason == "outcome" and Problem.parse(run.problem or "").code == "E_FENCED":
             draft.run.due_ms, draft.run.for_person = tx.now_ms, False
-        held.save(tx, draft)
+        store.save(tx, draft)
     return _view(*lifted[0])
 
 

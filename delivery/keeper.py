@@ -10,7 +10,7 @@ from ..engine.runs.draft import Draft
 from ..engine.runs.leases import Workers
 from ..engine.runs.transitions import conclude
 from ..engine.worker.site import Site
-from . import resources, store
+from . import records, resources
 from .adapter import Adapter
 from .adapter_calls import doubt
 from .authorization import Authorizer
@@ -30,21 +30,21 @@ class Keeper:
     ) -> None:
         self.site = site
         self.authorize = authorize
-        self.adapters = HeldAdapters(site.definitions, fakes)
+        self.adapters = HeldAdapters(site.store.definitions, fakes)
         self.reconciler = Reconciler(site, self.adapters)
-        self.on_ask = OnAsk(site.definitions, on_ask)
+        self.on_ask = OnAsk(site.store, on_ask)
 
     def drop(self, tx: Transaction, draft: Draft, effect_id: str) -> None:
         course = self.course(tx, draft, effect_id)
         if course.effect.state in ("asking", "prepared"):
             course.become("abandoned")
-            store.put(tx, course.effect)
+            records.put(tx, course.effect)
 
     def lose(self, tx: Transaction, draft: Draft, effect_id: str) -> None:
         course = self.course(tx, draft, effect_id)
         wait = course.unknown(doubt(f"its attempt was cut short ({draft.cut_short_by})"))
         draft.wait(wait.reason, wait.problem, wait.delay_ms)
-        store.put(tx, course.effect)
+        records.put(tx, course.effect)
 
     def tend(self, tx: Transaction, draft: Draft) -> bool:
         run = draft.run
@@ -71,4 +71,4 @@ class Keeper:
     share = staticmethod(pool.share)
 
     def course(self, tx: Transaction, draft: Draft, id: str) -> Course:
-        return Course.load(tx, self.site.definitions, draft, id)
+        return Course.load(tx, self.site.store, draft, id)

@@ -6,17 +6,17 @@ from ..engine import RemitError, Workflow
 from ..engine.ledger.transaction import Transaction
 from ..engine.log import logger
 from ..engine.runs.caller_input import JsonText
-from ..engine.runs.definitions import Definitions
 from ..engine.runs.starting import Start
-from . import store
+from ..engine.runs.store import RunStore
+from . import records
 from .schema import EffectRow
 
 
 class OnAsk:
-    def __init__(self, held: Definitions, workflow: Workflow | None) -> None:
+    def __init__(self, store: RunStore, workflow: Workflow | None) -> None:
         self.on_start: Callable[[int], None] = lambda _: None
         """Told the number of each run."""
-        self._held = held
+        self._store = store
         self._workflow = workflow
 
     def is_own(self, workflow: str) -> bool:
@@ -27,11 +27,11 @@ class OnAsk:
         if self._workflow is None or self.is_own(effect.workflow):
             return
         try:
-            (view,) = store.views(tx, [effect], lambda _: None)
+            (view,) = records.views(tx, [effect], lambda _: None)
             start = Start.of(self._workflow, JsonText(view.model_dump_json().encode()), f"{effect.id}:{effect.asks}")
         except RemitError as error:
             log = logger(run=effect.run_id, effect=effect.id, error=error.message)
             tx.after.append(lambda: log.error("nobody was told of a request for approval"))
         else:
-            run, _ = start.apply(self._held, tx)
+            run, _ = start.apply(self._store, tx)
             tx.after.append(lambda: self.on_start(run.number))

@@ -14,7 +14,7 @@ from ..engine.runs.leases import Workers
 from ..engine.runs.pinning import is_elsewhere
 from ..engine.worker.activity import Activity
 from ..engine.worker.site import Site
-from . import senders, store
+from . import records, senders
 from .adapter_calls import Applied, Finding, Port, doubt
 from .held_adapters import HeldAdapters
 from .schema import EffectRow
@@ -36,7 +36,7 @@ class Reconciler:
     def __init__(self, site: Site, adapters: HeldAdapters) -> None:
         self.looking: set[str] = set()
         self._site = site
-        self._held = site.definitions
+        self._store = site.store
         self._adapters = adapters
         self._tasks: set[asyncio.Task[None]] = set()
         self._turns = asyncio.Semaphore(LOOKS_AT_ONCE)
@@ -45,7 +45,7 @@ class Reconciler:
         effect, tx = course.effect, course.tx
         if effect.gone_ms is None and not course.draft.run.processes and senders.is_gone(effect):
             effect.gone_ms = tx.now_ms
-            store.put(tx, effect)
+            records.put(tx, effect)
         request = tx.bodies([effect.request]).get(effect.request)
         return Look(course.draft.run, effect, request, tx.now_ms, is_elsewhere(course.draft, machine_name()))
 
@@ -100,8 +100,8 @@ class Reconciler:
             activity.over = True
 
     def _record(self, look: Look, port: Port | None, finding: Finding | None, tx: Transaction) -> None:
-        draft = self._held.draft(tx, tx.run(look.run.number))
-        course = Course.load(tx, self._held, draft, look.effect.id)
+        draft = self._store.draft(tx, tx.run(look.run.number))
+        course = Course.load(tx, self._store, draft, look.effect.id)
         effect = course.effect
         if isinstance(finding, Applied):
             outcome = course.apply(finding.receipt, by="reconcile")
@@ -114,4 +114,4 @@ class Reconciler:
         else:
             return
         course.move(outcome)
-        self._held.save(tx, draft)
+        self._store.save(tx, draft)

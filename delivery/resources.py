@@ -10,8 +10,8 @@ from ..engine.ledger.snapshot import runs_by_number
 from ..engine.ledger.sql import Param, Statement, among, insert
 from ..engine.ledger.transaction import Transaction
 from ..engine.outcomes import Problem, Wait
-from ..engine.runs.definitions import Definitions
 from ..engine.runs.leases import Workers
+from ..engine.runs.store import RunStore
 from ..engine.runs.transitions import wake
 from .schema import EffectRow, resources
 
@@ -19,10 +19,10 @@ _PUT = insert(resources, ("effect", "name", "run", "held"), on_conflict="replace
 _RECHECK_MS_MAX = 30_000
 
 
-def take(tx: Transaction, held: Definitions, effect: EffectRow, names: Sequence[str]) -> Wait | None:
+def take(tx: Transaction, store: RunStore, effect: EffectRow, names: Sequence[str]) -> Wait | None:
     """None once they are held. Otherwise the effect has joined the queue for each."""
     if effect.resources not in (None, as_text(names)):
-        release(tx, held, effect)
+        release(tx, store, effect)
     if not names:
         return None
     effect.resources = as_text(names)
@@ -30,7 +30,7 @@ def take(tx: Transaction, held: Definitions, effect: EffectRow, names: Sequence[
     for name in names:
         tx.queue(_PUT, (effect.id, name, effect.run, wait is None))
     if wait:
-        _wake_next(tx, held, names)  # It may have been woken for one that it now leaves to others.
+        _wake_next(tx, store, names)  # It may have been woken for one that it now leaves to others.
     return wait
 
 
@@ -48,17 +48,17 @@ def obstacle(tx: Transaction, effect: EffectRow, workers: Workers | None = None)
     return None
 
 
-def release(tx: Transaction, held: Definitions, effect: EffectRow) -> None:
+def release(tx: Transaction, store: RunStore, effect: EffectRow) -> None:
     if effect.resources:
         names, effect.resources = parse(effect.resources), None
         tx.execute(_remove, effect.id)
-        _wake_next(tx, held, names)
+        _wake_next(tx, store, names)
 
 
-def _wake_next(tx: Transaction, held: Definitions, names: Sequence[str]) -> None:
+def _wake_next(tx: Transaction, store: RunStore, names: Sequence[str]) -> None:
     for number in {number for name in names for number in tx.column(_first_able, name)}:
-        wake(draft := held.draft(tx, tx.run(number)), "resource")
-        held.save(tx, draft)
+        wake(draft := store.draft(tx, tx.run(number)), "resource")
+        store.save(tx, draft)
 
 
 def _is_held(table: sa.FromClause) -> sa.ColumnElement[bool]:

@@ -11,7 +11,7 @@ from ..engine.ledger.records import RunRow
 from ..engine.ledger.schema import schedules
 from ..engine.ledger.snapshot import Snapshot, runs_by_number
 from ..engine.ledger.sql import Param, Statement
-from ..engine.runs.definitions import Definitions
+from ..engine.runs.store import RunStore
 from .schema import EffectRow, fences, restores
 
 # Known for one transaction and no longer: a worker may reconnect to a database that has been restored under it.
@@ -39,7 +39,7 @@ def heeded(snapshot: Snapshot) -> list[Restore]:
     return sorted(map(Restore._make, snapshot.database.rows(_heeded)))
 
 
-def bearing_on(snapshot: Snapshot, held: Definitions, run: RunRow, effect: EffectRow) -> Restore | None:
+def bearing_on(snapshot: Snapshot, store: RunStore, run: RunRow, effect: EffectRow) -> Restore | None:
     """The latest restore, if the effect is yet to be looked up on account of it or of an earlier one."""
     if snapshot in _unheeding or not (found := heeded(snapshot)):
         _unheeding.add(snapshot)
@@ -47,14 +47,14 @@ def bearing_on(snapshot: Snapshot, held: Definitions, run: RunRow, effect: Effec
     found = [each for each in found if each.fence > (effect.restore or 0)]
     if any(run.task <= each.last_task if run.task else (run.root or run.number) <= each.last_run for each in found):
         return found[-1]
-    start = _keyed_start(snapshot, held, run) if found else None
+    start = _keyed_start(snapshot, store, run) if found else None
     return found[-1] if start and any(each.doubts_start(*start) for each in found) else None
 
 
-def _keyed_start(snapshot: Snapshot, held: Definitions, run: RunRow) -> tuple[int, int | None] | None:
+def _keyed_start(snapshot: Snapshot, store: RunStore, run: RunRow) -> tuple[int, int | None] | None:
     """When its root or task was started, if under a key, and the schedule's time that the key names."""
     if run.task:
-        opened_ms = held.task_hooks.keyed_ms(snapshot, run.task)
+        opened_ms = store.task_hooks.keyed_ms(snapshot, run.task)
         return None if opened_ms is None else (opened_ms, None)
     root = snapshot.runs(runs_by_number, [run.root])[0] if run.root else run
     if root.key is None:

@@ -7,11 +7,11 @@ from ..engine.errors import Failure
 from ..engine.ledger.transaction import Transaction
 from ..engine.log import logger
 from ..engine.outcomes import Failed, Outcome, Output, Problem, Wait
-from ..engine.runs.definitions import Definitions
 from ..engine.runs.draft import Draft
+from ..engine.runs.store import RunStore
 from ..engine.runs.transitions import conclude, outcome_of_error, wake
 from ..engine.worker.evidence import failure_problem
-from . import resources, store
+from . import records, resources
 from .adapter import Pending
 from .adapter_calls import Absent, Applied, Doubt, Finding, Port, Refused, Unsent, doubt
 from .history import kin
@@ -32,19 +32,19 @@ _LOOK_MS_MAX = 15 * 60_000
 class Course:
     """Edits the effect's row and the run's draft; the caller saves both. A method gives the node's outcome, if any."""
 
-    def __init__(self, tx: Transaction, held: Definitions, draft: Draft, effect: EffectRow) -> None:
+    def __init__(self, tx: Transaction, store: RunStore, draft: Draft, effect: EffectRow) -> None:
         self.tx = tx
-        self.held = held
+        self.store = store
         self.draft = draft
         self.effect = effect
 
     @classmethod
-    def load(cls, tx: Transaction, held: Definitions, draft: Draft, id: str) -> "Course":
-        return cls(tx, held, draft, store.load(tx, id))
+    def load(cls, tx: Transaction, store: RunStore, draft: Draft, id: str) -> "Course":
+        return cls(tx, store, draft, records.load(tx, id))
 
     def move(self, outcome: Outcome | None) -> None:
         """Store the effect, and give its node the outcome."""
-        store.put(self.tx, self.effect)
+        records.put(self.tx, self.effect)
         if outcome is not None:
             conclude(self.draft, outcome)
 
@@ -63,9 +63,9 @@ class Course:
         effect.settled_ms = self.tx.now_ms if state in ("applied", "failed", "denied", "abandoned") else None
         if not effect.unsettled:
             if effect.sender:
-                kin.release(self.tx, self.held, self.draft.run)
+                kin.release(self.tx, self.store, self.draft.run)
             effect.sender = None
-            resources.release(self.tx, self.held, effect)
+            resources.release(self.tx, self.store, effect)
         if self.is_current:
             self.draft.run.unsettled = effect.unsettled
 

@@ -10,7 +10,7 @@ from ..delivery.keeper import Keeper
 from ..engine.ledger.ledger import Ledger
 from ..engine.ledger.location import Location
 from ..engine.log import logger
-from ..engine.runs.definitions import Definitions
+from ..engine.runs.store import RunStore
 from ..engine.runs.versions.check import check
 from ..engine.threads import Threads, in_thread
 from ..engine.worker.controller import Controller
@@ -22,18 +22,18 @@ from .telemetry import telemetry_for
 
 
 class Assembly:
-    def __init__(self, settings: Settings, definitions: Definitions, ledger: Ledger) -> None:
+    def __init__(self, settings: Settings, store: RunStore, ledger: Ledger) -> None:
         self.ledger = ledger
-        self.definitions = definitions
+        self.store = store
+        self.telemetry = store.observer = telemetry_for(ledger)
         self.controller: Controller | None = None
         self._grace = settings.grace
         self._handing_over = threading.Lock()
         ledger.writer.probe = settings.probe
         loop, variables = asyncio.get_running_loop(), contextvars.copy_context()
-        self.site = Site(ledger, definitions, settings.deps, loop, Threads("remit-node"), variables, settings.models)
+        self.site = Site(ledger, store, settings.deps, loop, Threads("remit-node"), variables, settings.models)
         authorize = settings.intake.guarding(settings.authorize) if settings.intake else settings.authorize
-        self.keeper = definitions.effect_hooks = Keeper(self.site, authorize, settings.on_ask, settings.fakes)
-        self.telemetry = definitions.observer = telemetry_for(ledger)
+        self.keeper = store.effect_hooks = Keeper(self.site, authorize, settings.on_ask, settings.fakes)
         if settings.worker:
             self.controller = Controller(self.site, concurrency=settings.concurrency, lease_seconds=settings.lease)
             self.controller.only_runs = settings.only_runs
@@ -42,22 +42,22 @@ class Assembly:
                 from ..engine.worker.scheduling import Timetable
 
                 self.controller.timetable = Timetable(self.site, settings.schedules)
-        self.dispatcher = definitions.task_hooks = Dispatcher(self.keeper, self.controller)
+        self.dispatcher = store.task_hooks = Dispatcher(self.keeper, self.controller)
 
     @classmethod
-    async def open(cls, settings: Settings, definitions: Definitions, *, starting_work: bool) -> "Assembly":
+    async def open(cls, settings: Settings, store: RunStore, *, starting_work: bool) -> "Assembly":
         location = Location.find(settings.ledger)
         create = settings.create or (starting_work and not location.named)
         ledger = await in_thread(lambda: Ledger(location, settings.clock, create=create), abandoned=Ledger.close)
-        definitions.forget_ledger()
-        return cls(settings, definitions, ledger)
+        store.forget_ledger()
+        return cls(settings, store, ledger)
 
     async def begin_work(self) -> None:
         """Returns once the runs of dead workers have been taken back."""
         if not (controller := self.controller):
             return
         resumes = not self.ledger.created and controller.only_runs is None
-        needed = (await self.ledger.read(partial(check, held=self.definitions))).definitions if resumes else []
+        needed = (await self.ledger.read(partial(check, store=self.store))).definitions if resumes else []
         sigterm.add(self.hand_over)
         self.ledger.writer.resident = controller
         await controller.look()

@@ -13,10 +13,10 @@ from ..engine.runs.audit import Audit, actor
 from ..engine.runs.children.fanout import fanout_of, shown_reason
 from ..engine.runs.children.relatives import require_free
 from ..engine.runs.commands import require_no_task
-from ..engine.runs.definitions import Definitions
 from ..engine.runs.reading.lookup import find_run, list_rows
 from ..engine.runs.reading.state import View
 from ..engine.runs.reading.viewer import Viewer
+from ..engine.runs.store import RunStore
 from .host import Host
 
 T = TypeVar("T")
@@ -44,16 +44,16 @@ async def command_matching(
     host: Host, verb: Verb, command: Command | None, id: str | None, filters: dict[str, str | None], audit: Audit
 ) -> list[RunState | Refused]:
     """For the run `id`, or for those that `filters` match. With no `command`, it only foresees."""
-    ledger, held, by, command_id = await host.ledger(), host.definitions, actor(audit), audit.get("command_id")
+    ledger, store, by, command_id = await host.ledger(), host.store, actor(audit), audit.get("command_id")
     choose = partial(_choose, verb, id, filters)
     if command is None:
-        return await ledger.read(lambda snapshot: [*_foreseen(snapshot, held, verb, choose(snapshot))])
+        return await ledger.read(lambda snapshot: [*_foreseen(snapshot, store, verb, choose(snapshot))])
     chosen = await ledger.read(choose)
 
     async def give(row: RunRow) -> RunState | Refused:
         try:
             audit: Audit = {"by": by, "command_id": command_id and f"{command_id}:{row.id}"}
-            return await command(Run(ledger, held, row), audit)
+            return await command(Run(ledger, store, row), audit)
         except RemitError as error:
             return Refused.of(row.id, error)
 
@@ -68,16 +68,16 @@ async def together(give: Callable[[T], Coroutine[Any, Any, Answer]], subjects: l
     return answers
 
 
-def _foreseen(snapshot: Snapshot, held: Definitions, verb: Verb, rows: list[RunRow]) -> Iterator[RunState | Refused]:
+def _foreseen(snapshot: Snapshot, store: RunStore, verb: Verb, rows: list[RunRow]) -> Iterator[RunState | Refused]:
     """Each run as it stands, or the refusal that its task or an ancestor would give."""
     done = "resumed" if verb == "resume" else "retried"
     for first in range(0, len(rows), PAGE_MAX):
         page = rows[first : first + PAGE_MAX]
-        for row, state in zip(page, Viewer(snapshot, held, brief=True).states(page), strict=True):
+        for row, state in zip(page, Viewer(snapshot, store, brief=True).states(page), strict=True):
             try:
                 if verb == "resume" or row.ended_ms:
                     if row.task and not (verb == "resume" and row.superseded):
-                        require_no_task(held.draft(snapshot, row), done)
+                        require_no_task(store.draft(snapshot, row), done)
                     require_free(snapshot, row, done)
             except RemitError as error:
                 yield Refused.of(row.id, error)

@@ -28,6 +28,7 @@ from ..engine.runs.definitions import Definitions
 from ..engine.runs.pruned_keys import Pruned, unpruned
 from ..engine.runs.reading.lookup import find_artifact, find_run, list_runs
 from ..engine.runs.starting import Start, look_up_keys, start_all
+from ..engine.runs.store import RunStore
 from ..engine.runs.versions.check import check
 from ..engine.threads import in_thread
 from ..engine.worker.models import Models, checked_model
@@ -95,6 +96,7 @@ class Host(Registry):
         if isinstance(workflows, Workflow):
             raise bad_definition("`workflows` takes a list.", f"Write `workflows=[…]` around `{workflows.id}`.")
         self.definitions = Definitions()
+        self.store = RunStore(self.definitions)
         self.definitions.target = _making_module()
         if not callable(self.settings.authorize):
             raise bad_input(f"`authorize` cannot be {authorize!r:.80}.", 'Give a function, or `allow("name.*")`.')
@@ -177,7 +179,7 @@ class Host(Registry):
     async def submit_many(self, starts: Sequence[Start]) -> list[Run[Any]]:
         """Start runs of one workflow from requests that have been checked."""
         assembly = await self.assembly(starting_work=True)
-        apply = partial(start_all, self.definitions, starts, trace=assembly.caller())
+        apply = partial(start_all, self.store, starts, trace=assembly.caller())
         started = await assembly.ledger.write(apply) if starts else []
         if gone := sum(isinstance(row, Pruned) for row, _ in started):
             logger(workflow=starts[0].workflow.id).warning("started nothing for the keys of pruned runs", count=gone)
@@ -188,7 +190,7 @@ class Host(Registry):
     async def submit(self, start: Start) -> Run[Any]:
         """Start a run from a request that has been checked."""
         assembly = await self.assembly(starting_work=True)
-        apply = partial(start.apply, self.definitions, trace=assembly.caller())
+        apply = partial(start.apply, self.store, trace=assembly.caller())
         row, new = await assembly.ledger.write(apply, prefetch=(look_up_keys, start) if start.key else None)
         if not new:
             log = logger(run=unpruned(row).id, workflow=row.workflow, key=row.key, status=row.status)
@@ -200,9 +202,9 @@ class Host(Registry):
         from .channels.intake import as_message, received
 
         intake = self.settings.require_intake()
-        store = partial(intake.store, self.definitions, received(intake.channel(channel).name, as_message(message)))
+        keep = partial(intake.store, self.store, received(intake.channel(channel).name, as_message(message)))
         assembly = await self.assembly(starting_work=True)
-        return self._handle(assembly, await assembly.ledger.write(store))
+        return self._handle(assembly, await assembly.ledger.write(keep))
 
     async def run(
         self, id: str | None = None, *, workflow: Workflow[Any, Any] | str | None = None, key: str | None = None
@@ -228,7 +230,7 @@ class Host(Registry):
         filters = {"workflow": _id_of(workflow), "status": status, "reason": reason, "lane": lane, "search": search}
         filters["parent"] = getattr(parent, "id", parent)  # pyright: ignore[reportArgumentType]
         ledger = await self.ledger()
-        return await ledger.read(lambda snapshot: list_runs(snapshot, self.definitions, filters, limit, cursor))
+        return await ledger.read(lambda snapshot: list_runs(snapshot, self.store, filters, limit, cursor))
 
     async def schedules(self) -> list[ScheduleState]:
         """Every schedule that a worker of this ledger has held."""
@@ -240,7 +242,7 @@ class Host(Registry):
         """The ledger's workers, with those that have gone and that no other has cleared away yet."""
         from ..engine.runs.maintenance import list_workers
 
-        return await (await self.ledger()).read(partial(list_workers, held=self.definitions))
+        return await (await self.ledger()).read(partial(list_workers, store=self.store))
 
     async def maintenance(
         self, step: Literal["drain", "seal", "resume"] | None = None, *, timeout: float = 60, by: str | None = None
@@ -254,7 +256,7 @@ class Host(Registry):
 
         ledger = await self.ledger()
         seconds = checked_seconds("`timeout`", timeout, 0)
-        return await take_step(ledger, self.definitions, step, seconds, actor({"by": by}))
+        return await take_step(ledger, self.store, step, seconds, actor({"by": by}))
 
     async def open_task(
         self,
@@ -305,7 +307,7 @@ class Host(Registry):
         from ..owner.tasks.lookup import list_owned
 
         ledger = await self.ledger()
-        return await ledger.read(lambda snapshot: list_owned(snapshot, self.definitions, closed, limit, cursor))
+        return await ledger.read(lambda snapshot: list_owned(snapshot, self.store, closed, limit, cursor))
 
     def board(self, caller: Caller) -> Board:
         """The task board, as that caller."""
@@ -328,8 +330,8 @@ class Host(Registry):
         """Which definitions unfinished runs and tasks of this host's workflows need, and whether it holds them."""
         from ..owner.tasks.lookup import bound_tasks, planned_workflows
 
-        held, ledger = self.definitions, await self.ledger()
-        return await ledger.read(lambda at: check(at, held, bound_tasks(at, held), planned_workflows(at)))
+        store, ledger = self.store, await self.ledger()
+        return await ledger.read(lambda at: check(at, store, bound_tasks(at, store), planned_workflows(at)))
 
     async def work(self, *, until_idle: bool = False) -> None:
         """Wait while the host executes runs: for ever, or until all that are left wait for someone."""
@@ -349,7 +351,7 @@ class Host(Registry):
                 raise RemitError("E_CLOSED", "The host is not open.", "Use it inside `async with host:`.")
             async with self._opening:
                 if self.opened is None:
-                    self.opened = await Assembly.open(self.settings, self.definitions, starting_work=starting_work)
+                    self.opened = await Assembly.open(self.settings, self.store, starting_work=starting_work)
                     await self.opened.begin_work()
         return self.opened
 
@@ -360,7 +362,7 @@ class Host(Registry):
         return (await self.assembly()).keeper
 
     def _handle(self, assembly: Assembly, row: RunRow) -> Run[Any]:
-        return Run(assembly.ledger, self.definitions, row)
+        return Run(assembly.ledger, self.store, row)
 
 
 def _id_of(workflow: Workflow[Any, Any] | str | None) -> str | None:

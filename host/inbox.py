@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..delivery import Effect, Fence, fences, store
+from ..delivery import Effect, Fence, fences, records
 from ..delivery.commands import receipt_schema
 from ..delivery.schema import effects
 from ..engine import RunError, RunState
@@ -18,9 +18,9 @@ from ..engine.ledger.schema import artifacts, events, runs
 from ..engine.ledger.snapshot import Snapshot, runs_by_number
 from ..engine.ledger.sql import Param, Statement, among
 from ..engine.outcomes import Problem, Reason
-from ..engine.runs.definitions import Definitions
 from ..engine.runs.reading.state import View
 from ..engine.runs.reading.viewer import BRIEF_BYTES_MAX, Viewer, moment
+from ..engine.runs.store import RunStore
 from ..owner import TaskState
 from ..owner.board.reading.records import cut, fact_columns, fact_fields, gist
 from ..owner.board.tables import LATE, facts, tasks
@@ -88,8 +88,8 @@ class Inbox(View):
 class _Glance(Viewer):
     """Reads only the values that say why runs have stopped. Their nodes' outputs could be 4 MiB for each."""
 
-    def __init__(self, snapshot: Snapshot, held: Definitions, rows: Sequence[RunRow]) -> None:
-        super().__init__(snapshot, held, brief=True)
+    def __init__(self, snapshot: Snapshot, store: RunStore, rows: Sequence[RunRow]) -> None:
+        super().__init__(snapshot, store, brief=True)
         problems = (Problem.parse(text) for run in rows if (text := run.problem or run.failure))
         self._wanted = {run.input for run in rows} | {ref for each in problems for ref in each.evidence}
 
@@ -97,7 +97,7 @@ class _Glance(Viewer):
         super().load([ref for ref in refs if ref in self._wanted])
 
 
-def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
+def read_inbox(snapshot: Snapshot, store: RunStore) -> Inbox:
     found = {reason: snapshot.column(_waiting(reason)) for reason in REASONS}
     others = {"tasks": _stopped_tasks, "verdicts": _submitted_ids, "late_blockers": _late_ids}
     numbers = {name: snapshot.column(statement) for name, statement in others.items()}
@@ -107,8 +107,8 @@ def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
     failed.sort(key=attrgetter("ended_ms", "number"), reverse=True)
     shown = snapshot.runs(runs_by_number, [number for each in found.values() for number in each[:SHOWN_MAX]])
     return Inbox(
-        runs=with_needs(snapshot, held, sorted(shown, key=_NUMBER), _Glance(snapshot, held, shown)),
-        tasks=[TaskViewer(snapshot, held, row).state() for row in sorted(owned_rows(snapshot, stopped), key=_NUMBER)],
+        runs=with_needs(snapshot, store, sorted(shown, key=_NUMBER), _Glance(snapshot, store, shown)),
+        tasks=[TaskViewer(snapshot, store, row).state() for row in sorted(owned_rows(snapshot, stopped), key=_NUMBER)],
         verdicts=[
             Submitted(task_id=id, scope=scope, title=cut(title=title)["title"], claimant=claimant, at=moment(at_ms))
             for id, scope, title, claimant, at_ms in snapshot.rows(_submitted, submitted)
@@ -119,19 +119,19 @@ def read_inbox(snapshot: Snapshot, held: Definitions) -> Inbox:
         ],
         fences=standing,
         counts={name: len(each) for name, each in (found | numbers).items()} | {"fences": len(standing)},
-        failed=_Glance(snapshot, held, failed).states(failed),
+        failed=_Glance(snapshot, store, failed).states(failed),
     )
 
 
-def with_needs(
-    snapshot: Snapshot, held: Definitions, rows: Sequence[RunRow], viewer: Viewer | None = None
-) -> list[Held]:
+def with_needs(snapshot: Snapshot, store: RunStore, rows: Sequence[RunRow], viewer: Viewer | None = None) -> list[Held]:
     ids = [run.effect for run in rows if run.effect and run.reason in ("approval", "outcome")]
     large = set(snapshot.column(_large, ids))
     shown, damage = dict[str | None, Effect](), dict[str | None, RunError]()
-    for row in store.by_ids(snapshot, ids):
+    for row in records.by_ids(snapshot, ids):
         try:
-            shown[row.id] = store.as_effect(row, request=None) if row.id in large else store.views(snapshot, [row])[0]
+            shown[row.id] = (
+                records.as_effect(row, request=None) if row.id in large else records.views(snapshot, [row])[0]
+            )
         except CorruptArtifact as error:  # It must not hide all else that waits.
             damage[row.id] = RunError(code=error.code, message=error.message)
     return [
@@ -141,10 +141,12 @@ def with_needs(
             too_large=run.effect in large,
             damage=damage.get(run.effect),
             signal=run.node if run.reason == "signal" else None,
-            value_schema=receipt_schema(snapshot, held, run, run.node) if run.reason in ("outcome", "signal") else None,
+            value_schema=receipt_schema(snapshot, store, run, run.node)
+            if run.reason in ("outcome", "signal")
+            else None,
             answerers=parse(snapshot.column(_asked, run.number)[0]).get("answerers") if run.reason == "input" else None,
         )
-        for run, state in zip(rows, (viewer or Viewer(snapshot, held, brief=True)).states(rows), strict=True)
+        for run, state in zip(rows, (viewer or Viewer(snapshot, store, brief=True)).states(rows), strict=True)
     ]
 
 

@@ -10,7 +10,7 @@ from ...engine.ledger.snapshot import runs_by_number
 from ...engine.ledger.sql import Param, Statement
 from ...engine.ledger.transaction import Transaction
 from ...engine.outcomes import Problem, Wait
-from ...engine.runs.definitions import Definitions
+from ...engine.runs.store import RunStore
 from ...engine.runs.transitions import wake
 from ..schema import EffectRow
 
@@ -29,11 +29,11 @@ def obstacle(tx: Transaction, run: RunRow, family: Sequence[EffectRow]) -> Wait 
     return None
 
 
-def release(tx: Transaction, held: Definitions, sender: RunRow) -> None:
+def release(tx: Transaction, store: RunStore, sender: RunRow) -> None:
     """Its effect has settled. Those that were told to wait for a person would be slow to look again."""
     for number in tx.column(_held_up, sender.family) if sender.family else ():
-        wake(draft := held.draft(tx, tx.run(number)), "resource")
-        held.save(tx, draft)
+        wake(draft := store.draft(tx, tx.run(number)), "resource")
+        store.save(tx, draft)
 
 
 @Statement

@@ -16,7 +16,7 @@ from ...engine.ledger.sql import Param, Statement, among
 from ...engine.ledger.transaction import Transaction
 from ...engine.runs.children import relatives
 from ...engine.runs.children.fanout import family_of
-from .. import store
+from .. import records
 from ..schema import EffectRow, effects
 from . import fork_receipts
 from .precedents import claimed
@@ -38,11 +38,11 @@ def history_of(
     root, numbers = run.root or run.number, [each.number for each in line]
     owners = [(owner, owner) for owner in (SPARE, *(-number for number in numbers))]
     owners += [(1, root - 1), (root + 1, 2**62)] if family > 0 else []
-    found = store.numbered(tx, _equal, family, request, root, family > 0)
+    found = records.numbered(tx, _equal, family, request, root, family > 0)
     if found or tx.rows(_any, family):
         for least, most in owners:
-            found |= store.numbered(tx, _newest, family, least, most, True)
-            found |= store.numbered(tx, _newest, family, least, most, False)
+            found |= records.numbered(tx, _newest, family, least, most, True)
+            found |= records.numbered(tx, _newest, family, least, most, False)
     if not found and all(each.generation == 1 for each in line):
         return [], set()
     all_steps = {**tx.steps(line[1:]), run.number: steps}
@@ -50,7 +50,7 @@ def history_of(
         fork_receipts.claimed_by(tx, root, [each.id for each in found.values()]) if found and family > 0 else set[str]()
     )
     for number in numbers:
-        found |= (own := store.held_by(tx, number))
+        found |= (own := records.held_by(tx, number))
         held |= claimed(number, list(own.values()), all_steps[number])
     return [found[number] for number in sorted(found)], held
 
@@ -62,7 +62,7 @@ def in_force(snapshot: Snapshot, run: RunRow, steps: Mapping[str, Step]) -> list
     all_steps = {**snapshot.steps(beneath), run.number: steps}
     found: dict[int, EffectRow] = {}
     for each in run, *beneath:
-        own = store.held_by(snapshot, each.number)
+        own = records.held_by(snapshot, each.number)
         held = claimed(each.number, list(own.values()), all_steps[each.number])
         found |= {
             n: e for n, e in own.items() if e.id in held or (e.run, e.generation) == (each.number, each.generation)
@@ -73,7 +73,7 @@ def in_force(snapshot: Snapshot, run: RunRow, steps: Mapping[str, Step]) -> list
 def take_over(tx: Transaction, effect: EffectRow, run: RunRow) -> None:
     fork_receipts.leave(tx, effect, root := run.root or run.number)
     effect.hold_at(run.number, run.generation, run.node)
-    store.put(tx, effect)
+    records.put(tx, effect)
     tx.execute(_own, family_of(run), root, effect.id)
 
 
@@ -109,7 +109,7 @@ def _any(family: Param) -> sa.ClauseElement:
 def _equal(family: Param, request: Param, root: Param, forks: Param) -> sa.ClauseElement:
     others = (effects.c.pool_owner <= SPARE) | (sa.cast(forks, sa.Boolean) & (effects.c.pool_owner != root))
     alike = effects.c.pool == family, effects.c.request == request, ~effects.c.repeatable, _MATTERS
-    return store.WHOLE.where(*alike, others).limit(_NEWEST)
+    return records.WHOLE.where(*alike, others).limit(_NEWEST)
 
 
 @Statement
@@ -117,7 +117,7 @@ def _newest(family: Param, least: Param, most: Param, cleanup: Param) -> sa.Clau
     within = effects.c.pool == family, effects.c.cleanup == cleanup, effects.c.pool_owner.between(least, most)
     matters = _MATTERS, effects.c.cleanup | ~effects.c.repeatable
     newest_first = effects.c.pool_owner.desc(), effects.c.number.desc()
-    return store.WHOLE.where(*within, *matters).order_by(*newest_first).limit(_NEWEST)
+    return records.WHOLE.where(*within, *matters).order_by(*newest_first).limit(_NEWEST)
 
 
 @Statement

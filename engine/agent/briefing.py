@@ -34,7 +34,7 @@ def briefed(
     roles = [Artifact.of(canonical(brief.role))] if brief.role else []
     data = {"model": name_of(chosen), "by_name": isinstance(chosen, str), "brief": stored.ref, "wanted": brief.model}
     member = None
-    if (posts or brief.member) and (head := team.head_to_act_in(tx, attempt.site.definitions, draft.run)):
+    if (posts or brief.member) and (head := team.head_to_act_in(tx, attempt.site.store, draft.run)):
         mail.send(tx, draft, head, posts)
         member = _begin_sitting(tx, head, draft.run, brief.member, brief) if brief.member else None
     elif brief.member:

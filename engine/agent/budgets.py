@@ -6,8 +6,8 @@ from ..budget import Budget
 from ..ledger.transaction import Transaction
 from ..runs.agents.spending import WHOLE, Account, Spent, accounts_of, charge
 from ..runs.children import relatives
-from ..runs.definitions import Definitions
 from ..runs.draft import Draft
+from ..runs.store import RunStore
 
 
 class Balance(NamedTuple):
@@ -31,14 +31,14 @@ class Balance(NamedTuple):
 
 
 class Budgets:
-    def __init__(self, tx: Transaction, held: Definitions, draft: Draft, allowance: Budget) -> None:
+    def __init__(self, tx: Transaction, store: RunStore, draft: Draft, allowance: Budget) -> None:
         run, node = draft.run, draft.run.node or ""
         line = relatives.lineage(tx, run)
         accounts = accounts_of(tx, [each.number for each in line])
         self.own = Balance.of(run.number, node, accounts.get((run.number, node), Account()), allowance)
         self.budgeted = [each.number for each in line if accounts.get((each.number, WHOLE), Account()).budget]
         # A run with children has an account even with no budget, so that its usage includes theirs.
-        parents = {each.number for each in line if held.plan(tx, each.digest).has_children}
+        parents = {each.number for each in line if store.plan(tx, each.digest).has_children}
         self._wholes = sorted({*self.budgeted, *parents})
 
     def charge(self, tx: Transaction, cost: Spent, reserved: bool) -> None:

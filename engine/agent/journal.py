@@ -57,7 +57,7 @@ class Journal:
         attempt = self._attempt
 
         def recall(draft: Draft, tx: Transaction) -> tuple[Conversation | CorruptArtifact, Budgets, list[Balance]]:
-            budgets = Budgets(tx, attempt.site.definitions, draft, self._allowance)
+            budgets = Budgets(tx, attempt.site.store, draft, self._allowance)
             told = entries(tx, draft.run, attempt.node.id)
             tx.after.append(lambda: setattr(self, "has_begun", bool(told)))
             return self._resumed(tx, draft, told), budgets, budgets.shared(tx)
@@ -249,7 +249,7 @@ class Journal:
         member = team.locked(tx, began["team"], [began["member"]]).get(began["member"])
         if member is None or member.sittings != began["sitting"]:
             return Conversation()  # The member has spoken elsewhere since, so the node is briefed again.
-        if not team.head_to_act_in(tx, self._attempt.site.definitions, draft.run):
+        if not team.head_to_act_in(tx, self._attempt.site.store, draft.run):
             return Conversation()  # The new brief is refused.
         tx.after.append(lambda: setattr(self, "member", member))
         return _recalled(tx, member)

@@ -76,23 +76,23 @@ class Child(Code):
     async def _begin(self, attempt: Attempt, inputs: Iterator[Artifact], round: int) -> Deferred:
         """The items go in a page at a time, so that memory stays flat. None starts until all are there."""
         attempt.require_wanted()
-        run, held, total = attempt.run, attempt.site.definitions, 0
+        run, store, total = attempt.run, attempt.site.store, 0
         # A child that a new generation has superseded takes the same input again, and so knows what it did before.
         former: dict[str, list[int]] = {}
 
         def recall(draft: Draft, tx: Transaction) -> dict[str, list[int]]:
             if round == 1:
-                tending.disown(tx, held, run, {node.id for node in draft.plan.nodes} - {run.node})
+                tending.disown(tx, store, run, {node.id for node in draft.plan.nodes} - {run.node})
             if draft.plan.team and not self.workflow.plan.acts:
                 return {}  # The turns of a team that is formed anew would otherwise inherit the old turns' budgets.
             return relatives.former_children(tx, run.number, self.workflow.id)
 
         def put(rows: list[tuple[int, Artifact, int | None]], _: Draft, tx: Transaction) -> None:
             if total == 0:
-                tending.clear_items(tx, held, run)
+                tending.clear_items(tx, store, run)
             items.put(tx, run.number, [(position, tx.store(input), child) for position, input, child in rows])
             if (kept := [child for _, _, child in rows if child]) and self.workflow.plan.acts:
-                held.effect_hooks.earmark(tx, family_of(run), relatives.descendants(tx, kept))
+                store.effect_hooks.earmark(tx, family_of(run), relatives.descendants(tx, kept))
 
         if run.generation > 1:
             former = await wait(attempt.commit(recall))

@@ -10,7 +10,7 @@ from .draft import Draft
 from .transitions import conclude
 
 if TYPE_CHECKING:
-    from .definitions import Definitions
+    from .store import RunStore
 
 
 @dataclass(slots=True)
@@ -20,9 +20,9 @@ class Deferred:
     decide: Callable[[Transaction, Draft], Outcome | None]
     """None if it does not move the run."""
 
-    def apply(self, held: "Definitions", number: int, tx: Transaction) -> None:
+    def apply(self, store: "RunStore", number: int, tx: Transaction) -> None:
         """For a run that the attempt no longer holds."""
-        draft = held.draft(tx, tx.run(number))
+        draft = store.draft(tx, tx.run(number))
         if outcome := self.decide(tx, draft):
             conclude(draft, outcome)
-        held.save(tx, draft)
+        store.save(tx, draft)

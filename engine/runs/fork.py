@@ -7,13 +7,13 @@ from .agents.spending import WHOLE, accounts_of
 from .children import relatives
 from .children.fanout import family_of
 from .commands import require_no_task
-from .definitions import Definitions
 from .draft import Draft
 from .starting import begin_run, by_keys, new_run
+from .store import RunStore
 
 
-def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: str | None, by: str) -> RunRow:
-    origin = held.current(tx, number)
+def fork(tx: Transaction, store: RunStore, number: int, at: str | None, key: str | None, by: str) -> RunRow:
+    origin = store.current(tx, number)
     run, plan = origin.run, origin.plan
     require_no_task(origin, "forked")
     if run.parent:
@@ -31,17 +31,17 @@ def fork(tx: Transaction, held: Definitions, number: int, at: str | None, key: s
     new = new_run(tx, run.workflow, run.digest, run.input, key=key, priority=run.priority, lane=run.lane, family=family)
     new.given, new.machine = run.given, run.machine if any(plan.node(step.node).local for step in steps) else None
     budget = (account := accounts_of(tx, [number]).get((number, WHOLE))) and account.budget
-    new = begin_run(tx, held, new, steps, budget, forked_from=run.id, at=at, by=by)
+    new = begin_run(tx, store, new, steps, budget, forked_from=run.id, at=at, by=by)
     run.family = family
     origin.emit("run.forked", run_id=new.id, at=at, by=by)
-    held.save(tx, origin)
+    store.save(tx, origin)
     tree: dict[int, int] = {}
     while tree != (tree := relatives.descendants(tx, [number])):  # On PostgreSQL it can grow until all of it is locked.
         tx.lock(tree)
     for member in (tx.run(each) for each in tree if tx.run(each).family is None):
         (marked := member.copy()).family = family
         tx.save(marked, (), ())
-    held.effect_hooks.share(tx, run, list(map(tx.run, tree)), new.number, {step.node: step for step in steps})
+    store.effect_hooks.share(tx, run, list(map(tx.run, tree)), new.number, {step.node: step for step in steps})
     return new
 
 

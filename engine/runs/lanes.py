@@ -14,10 +14,10 @@ from .draft import Draft
 from .transitions import proceed, wake
 
 if TYPE_CHECKING:
-    from .definitions import Definitions
+    from .store import RunStore
 
 
-def before_save(tx: Transaction, held: "Definitions", draft: Draft) -> None:
+def before_save(tx: Transaction, store: "RunStore", draft: Draft) -> None:
     run = draft.run
     was_open = draft.before.revision > 0 and draft.before.ended_ms is None
     if run.ended_ms is None and not was_open:
@@ -27,7 +27,7 @@ def before_save(tx: Transaction, held: "Definitions", draft: Draft) -> None:
             proceed(draft)
     elif run.ended_ms is not None and was_open:
         run.barred = False
-        tx.gather("lanes", run.lane, partial(_move_on, held=held))
+        tx.gather("lanes", run.lane, partial(_move_on, store=store))
 
 
 def head(snapshot: Snapshot, lane: str | None) -> RunRow | None:
@@ -35,15 +35,15 @@ def head(snapshot: Snapshot, lane: str | None) -> RunRow | None:
     return next(iter(snapshot.runs(_head, lane)), None)
 
 
-def _move_on(tx: Transaction, lanes: list[str | None], held: "Definitions") -> None:
+def _move_on(tx: Transaction, lanes: list[str | None], store: "RunStore") -> None:
     tx.exclude_others()
     for lane in dict.fromkeys(lanes):
         while (first := head(tx, lane)) and first.barred:
-            draft = held.draft(tx, tx.run(first.number))
+            draft = store.draft(tx, tx.run(first.number))
             if draft.run.ended_ms is None:  # On PostgreSQL it may have been cancelled since the read.
                 draft.run.barred = False
                 wake(draft, "limit")
-                held.save(tx, draft)
+                store.save(tx, draft)
 
 
 @Statement

@@ -14,10 +14,10 @@ from ..ledger.schema import maintenance, runs
 from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among, insert
 from ..ledger.transaction import Transaction
-from .definitions import Definitions
 from .leases import Workers, mode_of
 from .reading.state import View
 from .reading.viewer import moment
+from .store import RunStore
 from .versions.check import Undrained
 
 
@@ -59,7 +59,7 @@ class _Row(NamedTuple):
 _PUT = insert(maintenance, _Row._fields, on_conflict="replace")
 
 
-def list_workers(snapshot: Snapshot, held: Definitions) -> list[WorkerState]:
+def list_workers(snapshot: Snapshot, store: RunStore) -> list[WorkerState]:
     workers, running = Workers(snapshot), dict(snapshot.rows(_running))
     return [
         WorkerState(
@@ -68,7 +68,7 @@ def list_workers(snapshot: Snapshot, held: Definitions) -> list[WorkerState]:
             pid=lease.process.pid,
             state="gone" if id in workers.gone else "sealed" if mode_of(snapshot, id) == "sealed" else lease.mode,
             running=running.get(id, 0),
-            workflows=sorted(f"{held.plan(snapshot, digest).workflow}@{digest[:12]}" for digest in lease.digests),
+            workflows=sorted(f"{store.plan(snapshot, digest).workflow}@{digest[:12]}" for digest in lease.digests),
             only_runs=None if lease.only_runs is None else len(lease.only_runs),
             lease_until=moment(lease.until_ms),
         )
@@ -93,7 +93,7 @@ def standing(snapshot: Snapshot) -> Maintenance:
     )
 
 
-async def take_step(ledger: Ledger, held: Definitions, step: str | None, timeout: float, by: str) -> Maintenance:
+async def take_step(ledger: Ledger, store: RunStore, step: str | None, timeout: float, by: str) -> Maintenance:
     steps = {"drain": _drain, "seal": _seal, "resume": _resume}
     if step is None:
         return await ledger.read(standing)
@@ -102,7 +102,7 @@ async def take_step(ledger: Ledger, held: Definitions, step: str | None, timeout
 
     def take(tx: Transaction) -> Maintenance:
         tx.exclude_others()
-        _take_back(tx, held)
+        _take_back(tx, store)
         return steps[step](tx, by)
 
     now, deadline = await ledger.write(take), time.monotonic() + timeout
@@ -112,12 +112,12 @@ async def take_step(ledger: Ledger, held: Definitions, step: str | None, timeout
     return now
 
 
-def _take_back(tx: Transaction, held: Definitions) -> None:
+def _take_back(tx: Transaction, store: RunStore) -> None:
     """A worker that has only gone silent may wake, and would then send the action of a run that it still held."""
     tx.lock(lost := tx.column(_held_by_others, list(Workers(tx).alive)))
     for number in lost:
-        if (run := tx.run(number)).worker and (draft := held.current(tx, number)).run != run:
-            held.save(tx, draft)
+        if (run := tx.run(number)).worker and (draft := store.current(tx, number)).run != run:
+            store.save(tx, draft)
     tx.catch_up()
 
 

@@ -4,8 +4,8 @@ from ..errors import RemitError
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem
 from .children import relatives
-from .definitions import Definitions
 from .draft import Draft
+from .store import RunStore
 from .transitions import wake
 
 
@@ -23,7 +23,7 @@ def is_elsewhere(draft: Draft, machine: str) -> bool:
     return run.machine not in (None, machine) and draft.plan.node(run.node or "").local
 
 
-def unpin(tx: Transaction, draft: Draft, by: str, held: Definitions) -> None:
+def unpin(tx: Transaction, draft: Draft, by: str, store: RunStore) -> None:
     """With its descendants. Each is pinned anew by the next local node that it begins."""
     run = draft.run
     tx.lock(beneath := [number for number in relatives.descendants(tx, [run.number]) if number != run.number])
@@ -33,9 +33,9 @@ def unpin(tx: Transaction, draft: Draft, by: str, held: Definitions) -> None:
         raise RemitError("E_STATUS", message, f"Settle it first: remit effects {unsettled[0].effect}")
     if not (run.machine or pinned):
         raise RemitError("E_STATUS", f"Run {run.id} is pinned to no machine.", f"See `remit show {run.id}`.")
-    for each in draft, *(held.draft(tx, child) for child in pinned):
+    for each in draft, *(store.draft(tx, child) for child in pinned):
         each.emit("run.unpinned", machine=each.run.machine, by=by)
         each.run.machine = None
         wake(each, "machine")
         if each is not draft:
-            held.save(tx, each)
+            store.save(tx, each)

@@ -28,7 +28,6 @@ from .audit import Audit, actor, once
 from .caller_input import checked, checked_by_schema
 from .children.fanout import shown_reason
 from .children.relatives import require_free, require_unawaited
-from .definitions import Definitions
 from .draft import Draft
 from .fork import fork
 from .leftovers import end_leftovers
@@ -37,6 +36,7 @@ from .pruned_keys import Pruned
 from .reading.events import Stretch, run_events
 from .reading.state import Event, Message, RunBlocked, RunCancelled, RunFailed, RunState, Upgrade
 from .reading.viewer import Viewer
+from .store import RunStore
 from .versions.upgrade import check_fit, damaged_outputs, to_be_reused, upgrade
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ T = TypeVar("T")
 class Run(Generic[Out]):
     """Each command is on disk when it returns, and gives the state that it left."""
 
-    def __init__(self, ledger: Ledger, definitions: Definitions, row: RunRow) -> None:
+    def __init__(self, ledger: Ledger, store: RunStore, row: RunRow) -> None:
         self.id = row.id
         self.workflow = row.workflow
         self.number = row.number
@@ -57,7 +57,7 @@ class Run(Generic[Out]):
         self.pruned = row if isinstance(row, Pruned) else None
         """Set by `start_many` if its key's run had been pruned. Nothing was started, and each call is `E_PRUNED`."""
         self._ledger = ledger
-        self._definitions = definitions
+        self._store = store
 
     def __repr__(self) -> str:
         return f"<Run {self.id} of {self.workflow}>"
@@ -76,7 +76,7 @@ class Run(Generic[Out]):
             stop = {"failed": RunFailed, "cancelled": RunCancelled}.get(run.status, RunBlocked)
             raise stop(await self._view(run))
         body = watch.artifacts.get(run.result or "") or await self._body(run.result)
-        workflow = self._definitions.workflows.get(run.digest)
+        workflow = self._store.definitions.workflows.get(run.digest)
         return workflow.read_result(body) if workflow else parse(body)
 
     async def settled(self, timeout: float | None = None) -> RunState:
@@ -98,12 +98,12 @@ class Run(Generic[Out]):
 
         def look(snapshot: Snapshot) -> tuple[str, bytes | None]:
             run = snapshot.run(self.number)
-            self._require_node(self._definitions.plan(snapshot, run.digest), id)
+            self._require_node(self._store.plan(snapshot, run.digest), id)
             step = snapshot.steps([run])[run.number].get(id)
             return run.digest, snapshot.artifact(step.output).body if step and step.finished and step.output else None
 
         digest, body = await self._ledger.read(look)
-        workflow = self._definitions.workflows.get(digest)
+        workflow = self._store.definitions.workflows.get(digest)
         typed = node if isinstance(node, Node) else workflow and workflow.nodes[id]
         return body and (typed.output.decode(body) if typed else parse(body))
 
@@ -114,7 +114,7 @@ class Run(Generic[Out]):
         wanted = node.id if isinstance(node, Node) else node
 
         def look(snapshot: Snapshot) -> list[Message]:
-            plan = self._definitions.plan(snapshot, (run := snapshot.run(self.number)).digest)
+            plan = self._store.plan(snapshot, (run := snapshot.run(self.number)).digest)
             ids = [self._require_node(plan, wanted)] if wanted else [n.id for n in plan.nodes if n.kind == "agent"]
             return [message for id in ids for message in Conversation.load(snapshot, run, id).messages(id)]
 
@@ -132,14 +132,14 @@ class Run(Generic[Out]):
         """Mail a member of its team, which reads the letter before its next model request."""
         from .agents.person_mail import post
 
-        return await post(self._ledger, self._definitions, self.number, member, text, audit)
+        return await post(self._ledger, self._store, self.number, member, text, audit)
 
     async def reply(self, letter: "Letter", timeout: float | None = None) -> Any:
         """Wait for the first thing that the letter's recipient submits after reading it."""
         from .agents.person_mail import reply
 
         async with asyncio.timeout(timeout):
-            return await reply(self._ledger, self._definitions, self.number, letter)
+            return await reply(self._ledger, self._store, self.number, letter)
 
     async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[Event]:
         """Past events, then live ones until the run ends. `after` is the `seq` of the last one seen."""
@@ -194,7 +194,7 @@ class Run(Generic[Out]):
     async def change_input(self, value: object, **audit: Unpack[Audit]) -> RunState:
         """Replace the whole input, and start a new generation from the first node once the one in flight is drained."""
         plan = await self._ledger.read(lambda snapshot: self._draft(snapshot).coming_plan())
-        workflow = self._definitions.workflows.get(plan.digest)
+        workflow = self._store.definitions.workflows.get(plan.digest)
         what = f"The input of `{self.workflow}`"
         artifact = (
             checked(what, workflow.input, value) if workflow else checked_by_schema(what, plan.input_schema, value)
@@ -208,14 +208,14 @@ class Run(Generic[Out]):
 
     async def unpin(self, **audit: Unpack[Audit]) -> RunState:
         """Let any machine go on with it, without the files of the one that it has used."""
-        return await self._transact(["unpin"], partial(unpin, held=self._definitions), audit)
+        return await self._transact(["unpin"], partial(unpin, store=self._store), audit)
 
     async def signal(self, name: str, value: object = None, key: str | None = None, **audit: Unpack[Audit]) -> RunState:
         """It is kept until the run reaches the node of that name. One with a `key` that has been used is dropped."""
         key = None if key is None else checked_label("a key", key)
         plan = await self._ledger.read(lambda snapshot: self._draft(snapshot).coming_plan())
         node, what = signals.node_for(plan, self.id, name), f"The signal `{name}`"
-        workflow = self._definitions.workflows.get(plan.digest)
+        workflow = self._store.definitions.workflows.get(plan.digest)
         codec = workflow and getattr(workflow.nodes[name].executor, "payload", None)
         payload = checked(what, codec, value) if codec else checked_by_schema(what, node.output_schema or {}, value)
         change = partial(signals.send, name=name, payload=payload, key=key)
@@ -231,11 +231,11 @@ class Run(Generic[Out]):
         key, who = None if key is None else checked_label("a key", key), actor({"by": by})
 
         def apply(tx: Transaction) -> RunRow:
-            plan = self._definitions.plan(tx, tx.run(self.number).digest)
+            plan = self._store.plan(tx, tx.run(self.number).digest)
             node = None if at is None else self._require_node(plan, at.id if isinstance(at, Node) else at)
-            return fork(tx, self._definitions, self.number, node, key, who)
+            return fork(tx, self._store, self.number, node, key, who)
 
-        return Run(self._ledger, self._definitions, await self._ledger.write(apply, [self.number]))
+        return Run(self._ledger, self._store, await self._ledger.write(apply, [self.number]))
 
     async def answer(self, value: object, *, revision: int | None = None, **audit: Unpack[Audit]) -> RunState:
         """Answer its agent's question, which goes on in the same conversation. `revision` is that of the state read."""
@@ -255,7 +255,7 @@ class Run(Generic[Out]):
     ) -> RunState:
         """Grant more to a run that waits for `budget`: these amounts or, with none, what ran out once more."""
         more = Budget(steps, tokens, seconds)
-        change = partial(agent_commands.top_up, held=self._definitions, more=more, revision=revision)
+        change = partial(agent_commands.top_up, store=self._store, more=more, revision=revision)
         return await self._transact(["top_up", more, revision], change, audit)
 
     async def upgrade(
@@ -271,7 +271,7 @@ class Run(Generic[Out]):
 
         `keep` lets edited nodes' outputs stand too. `input` replaces an input that the new definition would refuse.
         """
-        if (workflow := self._definitions.know(workflow)).id != self.workflow:
+        if (workflow := self._store.definitions.know(workflow)).id != self.workflow:
             raise bad_input(f"Run {self.id} cannot move to `{workflow.id}`.", f"Give a version of `{self.workflow}`.")
         artifact = None if input is ... else checked(f"The input of `{self.workflow}`", workflow.input, input)
         change = partial(upgrade, by=actor(audit), plan=workflow.plan, keep=keep, input=artifact)
@@ -284,9 +284,9 @@ class Run(Generic[Out]):
 
         def apply(tx: Transaction) -> Upgrade:
             report = change(draft := self._draft(tx))
-            self._definitions.hold(workflow, ledger=tx)
-            self._definitions.register(tx)
-            self._definitions.save(tx, draft)
+            self._store.definitions.hold(workflow, ledger=tx)
+            self._store.register(tx)
+            self._store.save(tx, draft)
             return report
 
         content = ["upgrade", workflow.digest, keep, artifact and artifact.ref, self.id]
@@ -302,7 +302,7 @@ class Run(Generic[Out]):
 
         def apply(tx: Transaction) -> RunState:
             change(tx, draft := self._draft(tx), by)
-            self._definitions.save(tx, draft)
+            self._store.save(tx, draft)
             return self._state(tx, draft.run, brief=True)
 
         return await self._ledger.write(once(audit, [*content, self.id], RunState, apply), [self.number])
@@ -310,7 +310,7 @@ class Run(Generic[Out]):
     def _team(self) -> "Team":
         from .reading.team_view import Team
 
-        return Team(self._ledger.read, self._definitions, self.number, family=True)
+        return Team(self._ledger.read, self._store, self.number, family=True)
 
     def _require_node(self, plan: Plan, id: str) -> str:
         if id not in (ids := [each for each in plan.positions if each != RESULT]):
@@ -318,7 +318,7 @@ class Run(Generic[Out]):
         return id
 
     def _draft(self, snapshot: Snapshot) -> Draft:
-        return self._definitions.current(snapshot, self.number)
+        return self._store.current(snapshot, self.number)
 
     async def _wait(self, wanted: Callable[[RunRow], bool]) -> RunRow:
         return await self._ledger.wait(Watch(self.number, wanted), self._ledger.writer.run_watchers)
@@ -330,7 +330,7 @@ class Run(Generic[Out]):
         return await self._ledger.read(lambda snapshot: self._state(snapshot, run, brief))
 
     def _state(self, snapshot: Snapshot, run: RunRow, brief: bool = False) -> RunState:
-        return Viewer(snapshot, self._definitions, brief=brief).states([run])[0]
+        return Viewer(snapshot, self._store, brief=brief).states([run])[0]
 
 
 def _is_over(run: RunRow) -> bool:

@@ -25,7 +25,7 @@ from .caller_input import as_given, checked
 from .transitions import proceed
 
 if TYPE_CHECKING:
-    from .definitions import Definitions
+    from .store import RunStore
 
 PRIORITY_MAX = 1_000_000
 
@@ -66,9 +66,9 @@ class Start:
         stored = checked(what or f"The input of `{workflow.id}`", workflow.input, input)
         return cls(workflow, stored, as_given(workflow.input, input, stored), key, priority, lane, budget, adopt)
 
-    def apply(self, held: "Definitions", tx: Transaction, trace: str | None = None) -> tuple[RunRow, bool]:
+    def apply(self, store: "RunStore", tx: Transaction, trace: str | None = None) -> tuple[RunRow, bool]:
         """The run, and whether it is new."""
-        return start_all(held, [self], tx, trace)[0]
+        return start_all(store, [self], tx, trace)[0]
 
     def check_key(self, run: RunRow) -> None:
         if {self.input.ref, self.given}.isdisjoint({run.first_input, run.input, run.given, run.next_input} - {None}):
@@ -80,14 +80,14 @@ class Start:
 
 
 def start_all(
-    held: "Definitions", starts: Sequence[Start], tx: Transaction, trace: str | None = None
+    store: "RunStore", starts: Sequence[Start], tx: Transaction, trace: str | None = None
 ) -> list[tuple[RunRow, bool]]:
     """All or none, of one workflow. Gives each run, and whether it is new."""
-    held.hold(workflow := starts[0].workflow, ledger=tx)
+    store.definitions.hold(workflow := starts[0].workflow, ledger=tx)
     keyed = by_keys(tx, workflow.id, (each.key for each in starts if (workflow.id, each.key) not in tx.unused_keys))
     for start in (start for start in starts if start.key in keyed):
         start.check_key(keyed[start.key])
-    held.register(tx)
+    store.register(tx)
     started: list[tuple[RunRow, bool]] = []
     for start in starts:
         ref, given = start.input.ref, start.given or start.input.ref
@@ -98,7 +98,7 @@ def start_all(
         if is_new := run is None:
             options = {"key": start.key, "priority": start.priority, "lane": start.lane, "given": start.given}
             run = new_run(tx, workflow.id, workflow.digest, tx.store(start.input), trace=trace, **options)
-            run = begin_run(tx, held, run, budget=start.budget)
+            run = begin_run(tx, store, run, budget=start.budget)
             keyed.update({start.key: run} if start.key else {})
         started.append((run, is_new))
     return started
@@ -112,12 +112,12 @@ def look_up_keys(tx: Transaction, starts: list[Start]) -> None:
 
 
 def start_for_task(
-    tx: Transaction, held: "Definitions", task: int, digest: str, input: str, machine: str | None = None, id: str = ""
+    tx: Transaction, store: "RunStore", task: int, digest: str, input: str, machine: str | None = None, id: str = ""
 ) -> RunRow:
     """Start a run of a definition that the ledger knows, on an input that it has stored."""
-    run = new_run(tx, held.plan(tx, digest).workflow, digest, input, task=task, machine=machine)
+    run = new_run(tx, store.plan(tx, digest).workflow, digest, input, task=task, machine=machine)
     run.id = id or run.id
-    return begin_run(tx, held, run)
+    return begin_run(tx, store, run)
 
 
 def new_run(
@@ -132,20 +132,20 @@ def new_run(
 
 def begin_run(
     tx: Transaction,
-    held: "Definitions",
+    store: "RunStore",
     run: RunRow,
     steps: Iterable[Step] = (),
     budget: Budget | None = None,
     **facts: object,
 ) -> RunRow:
-    draft = held.draft(tx, run, {})
+    draft = store.draft(tx, run, {})
     draft.emit("run.started", input=run.input, **facts)
     for step in steps:
         draft.record(step._replace(run=run.number, generation=1))
     if budget := budget or draft.plan.budget:
         set_budget(tx, run.number, budget)
     proceed(draft)
-    held.save(tx, draft)
+    store.save(tx, draft)
     return draft.run
 
 

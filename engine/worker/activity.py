@@ -38,7 +38,7 @@ class Activity:
     @contextlib.contextmanager
     def doing(self, name: str, facts: Facts) -> Generator[Facts]:
         """Around a call to the outside, for telemetry."""
-        observer = self.site.definitions.observer
+        observer = self.site.store.observer
         with observer.doing(self, name, facts) if observer else contextlib.nullcontext():
             yield facts
 

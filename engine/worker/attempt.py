@@ -60,7 +60,7 @@ class Attempt(Activity):
         self.last_seen = run
         self.retries = run.retries
         self.steps = draft.steps
-        self.workflow = site.definitions.workflows[run.digest]
+        self.workflow = site.store.definitions.workflows[run.digest]
         self.node = self.workflow.planned(run.node or "")
         self.plan = draft.plan.node(self.node.id)
         self.refs = inputs(run, draft.plan, draft.steps, self.plan)
@@ -124,7 +124,7 @@ class Attempt(Activity):
         from ..runs.agents import mail, team
 
         try:
-            if head := team.head_to_act_in(tx, self.site.definitions, draft.run):
+            if head := team.head_to_act_in(tx, self.site.store, draft.run):
                 mail.send(tx, draft, head, self.outbox or ())
         except team.TeamRefusal as refusal:
             return Failed(refusal.problem)
@@ -162,8 +162,8 @@ class Attempt(Activity):
         def apply(tx: Transaction) -> T:
             if not self.holds(run := tx.run(self.run.number)):
                 raise LeaseLost
-            answer = change(draft := self.site.definitions.draft(tx, run, self.steps), tx)
-            self.site.definitions.save(tx, draft)
+            answer = change(draft := self.site.store.draft(tx, run, self.steps), tx)
+            self.site.store.save(tx, draft)
             return answer
 
         seen = [self.last_seen] if self.holds(self.last_seen) else []
@@ -197,7 +197,7 @@ class Attempt(Activity):
             bind(run=self.run.id, node=self.node.id)
         try:
             try:
-                if observer := self.site.definitions.observer:
+                if observer := self.site.store.observer:
                     with observer.attempting(self):
                         self._outcome = await self._execute()
                 else:
@@ -306,7 +306,7 @@ class Attempt(Activity):
         except IndexError:
             if isinstance(late := self._outcome, Deferred):
                 with contextlib.suppress(RemitError):  # The host has closed, and a lookup must find what it did.
-                    apply = partial(late.apply, self.site.definitions, self.run.number)
+                    apply = partial(late.apply, self.site.store, self.run.number)
                     self.site.ledger.writer.submit(apply, [self.run.number], patient=True)
 
 

@@ -12,9 +12,9 @@ from ..ledger.records import RunRow
 from ..ledger.schema import runs
 from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
-from ..runs.definitions import Definitions
 from ..runs.draft import Draft
 from ..runs.leases import Lease
+from ..runs.store import RunStore
 from .node_limits import Quota, park, parked, runs_on
 from .upkeep import OPEN, QUEUED
 
@@ -40,7 +40,7 @@ class Claims:
     def __init__(
         self,
         tx: Transaction,
-        held: Definitions,
+        store: RunStore,
         lease: Lease,
         busy: Sequence[RunRow],
         slots: int,
@@ -52,7 +52,7 @@ class Claims:
         self.parked: set[Place] = set()
         """Where it has parked runs."""
         self._tx = tx
-        self._held = held
+        self._store = store
         self._lease = lease
         self._begin = begin
         self._only = None if lease.only_runs is None else list(lease.only_runs)
@@ -93,13 +93,13 @@ class Claims:
         for run in chosen:
             if self._suspect and run.interruptions >= SUSPECT_INTERRUPTIONS:
                 continue
-            draft = self._held.draft(tx, run, steps.get(run.number, {}))
-            node = self._held.workflows[run.digest].planned(run.node or "")
+            draft = self._store.draft(tx, run, steps.get(run.number, {}))
+            node = self._store.definitions.workflows[run.digest].planned(run.node or "")
             quota = node.limit and self._quota(node.limit)
             if quota and quota.room < 1:
                 if node.limit and run.limit_name != node.limit.name:
                     park(draft, node.limit)
-                    self._held.save(tx, draft)
+                    self._store.save(tx, draft)
                     self.parked.add((run.digest, node.limit.name))
                     self._plan_for(quota)
                 continue
@@ -112,11 +112,11 @@ class Claims:
             self.slots -= 1
             self._barred.add(run.id)
             self._begin(draft)
-            self._held.save(tx, draft)
+            self._store.save(tx, draft)
 
     def _quota_at(self, digest: str, name: str) -> Quota | None:
         """None if the limit, which no digest covers, has been renamed or removed since."""
-        limits = (node.limit for node in self._held.workflows[digest].nodes.values())
+        limits = (node.limit for node in self._store.definitions.workflows[digest].nodes.values())
         return next((self._quota(limit) for limit in limits if limit and limit.name == name), None)
 
     def _quota(self, limit: Limit) -> Quota:

@@ -77,7 +77,7 @@ class Context(Generic[Deps]):
     @property
     def ledger(self) -> "LedgerView":
         """Reads runs, tasks and effects as they now stand. To change one, use the `Commands` adapter."""
-        return self._activity.site.definitions.task_hooks.view(self._read)
+        return self._activity.site.store.task_hooks.view(self._read)
 
     @property
     def model(self) -> str | None:
@@ -89,7 +89,7 @@ class Context(Generic[Deps]):
         """Reads the members, letters and conversations of the run's team."""
         from ..runs.reading.team_view import Team
 
-        return Team(self._read, self._activity.site.definitions, self._activity.run.number)
+        return Team(self._read, self._activity.site.store, self._activity.run.number)
 
     def post(
         self, member: str | Collection[str], text: str, *, subject: str | None = None, sender: str | None = None

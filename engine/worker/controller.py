@@ -70,7 +70,7 @@ class Controller:
         self.hurried = False
         self._site = site
         self._ledger = site.ledger
-        self._held = site.definitions
+        self._store = site.store
         self._concurrency = concurrency
         self._lease_seconds = lease_seconds
         self._process = ProcessId.of(os.getpid())
@@ -120,7 +120,7 @@ class Controller:
             self._noticed, self._look_at = False, 0
         if self._site.loop.is_closed():
             self._site.stopping.set()
-        offer_changed = lease.digests is not self._held.workflows or lease.only_runs is not self.only_runs
+        offer_changed = lease.digests is not self._store.definitions.workflows or lease.only_runs is not self.only_runs
         if joining := tx.wall_ms > lease.until_ms - self._lease_seconds * 500:
             tx.exclude_others()  # A drain may not know of this worker yet, or any longer, and so would not wait for it.
         mode = mode_of(tx, self.id) if joining or offer_changed or now >= self._look_at else lease.mode
@@ -135,11 +135,11 @@ class Controller:
             watch(tx, self._site, lease, settled, stopping=self._stopping)
             # A draining worker still takes runs back from dead ones, and looks outcomes up.
             round.survey = (
-                Survey() if self._site.stopping.is_set() or mode == "sealed" else Upkeep(tx, self._held, lease).run()
+                Survey() if self._site.stopping.is_set() or mode == "sealed" else Upkeep(tx, self._store, lease).run()
             )
             round.queued, round.parked = set(round.survey.queued), set(round.survey.parked)
             if not self._stopping:
-                self._held.task_hooks.look(tx)
+                self._store.task_hooks.look(tx)
                 if self.timetable:
                     self.timetable.look(tx)
         tx.catch_up()  # So that the runs which tasks and parents start are claimed in this commit.
@@ -173,9 +173,9 @@ class Controller:
             return False
         if self._lease.mode != "working":
             return True
-        held = self._held
+        store = self._store
         return not await self._ledger.read(
-            lambda at: held.task_hooks.is_going_on(at) or is_going_on(at, held, self._lease)
+            lambda at: store.task_hooks.is_going_on(at) or is_going_on(at, store, self._lease)
         )
 
     def drain(self, grace_seconds: float) -> None:
@@ -198,8 +198,8 @@ class Controller:
                 self._conclude(tx, attempt)
             for attempt in self.active.values():
                 if attempt.holds(run := tx.run(attempt.run.number)):
-                    conclude(draft := self._held.draft(tx, run, attempt.steps), Stopped("shutdown"))
-                    self._held.save(tx, draft)
+                    conclude(draft := self._store.draft(tx, run, attempt.steps), Stopped("shutdown"))
+                    self._store.save(tx, draft)
             give_up(tx, self.id)
             self._left = True
 
@@ -215,8 +215,8 @@ class Controller:
                 return
 
     def _renew(self, tx: Transaction, mode: Mode) -> Lease:
-        held = self._held.workflows
-        self._held.register(tx)
+        held = self._store.definitions.workflows
+        self._store.register(tx)
         until_ms = tx.wall_ms + round(self._lease_seconds * 1000)
         lease = replace(self._lease, digests=held, only_runs=self.only_runs, until_ms=until_ms, mode=mode)
         if mode != self._lease.mode:
@@ -227,17 +227,17 @@ class Controller:
 
     def _conclude(self, tx: Transaction, attempt: Attempt) -> None:
         outcome = self._apply(tx, attempt)
-        if observer := self._held.observer:
+        if observer := self._store.observer:
             tx.after.append(lambda: observer.concluded(attempt, outcome))
 
     def _apply(self, tx: Transaction, attempt: Attempt) -> Outcome | None:
         outcome = attempt.outcome()
         if not attempt.holds(run := tx.run(attempt.run.number)):
             if isinstance(outcome, Deferred):
-                outcome.apply(self._held, run.number, tx)
+                outcome.apply(self._store, run.number, tx)
             self._round.queued.add(attempt.run.digest)  # Its run was barred until now, and may be queued.
             return None
-        draft = self._held.draft(tx, run, attempt.steps)
+        draft = self._store.draft(tx, run, attempt.steps)
         draft.run.progress = attempt.progress_text()
         if isinstance(outcome, Deferred):
             outcome = outcome.decide(tx, draft) or Stopped("superseded")
@@ -248,15 +248,17 @@ class Controller:
             tx.after.append(lambda: _report(attempt.run, outcome))
         # A run keeps its slot from one node to the next.
         going_on = (
-            not isinstance(outcome, Interrupted) and not self._stopping and draft.run.digest in self._held.workflows
+            not isinstance(outcome, Interrupted)
+            and not self._stopping
+            and draft.run.digest in self._store.definitions.workflows
         )
         if draft.run.status == "queued" and going_on and not self._is_limited(draft.run):
             self._begin(draft, attempt.bodies | dict(draft.artifacts))
-        self._held.save(tx, draft)
+        self._store.save(tx, draft)
         return outcome
 
     def _is_limited(self, run: RunRow) -> bool:
-        return self._held.workflows[run.digest].planned(run.node or "").limit is not None
+        return self._store.definitions.workflows[run.digest].planned(run.node or "").limit is not None
 
     def _begin(self, draft: Draft, bodies: dict[str, bytes]) -> None:
         begin(draft, self.id)
@@ -272,7 +274,7 @@ class Controller:
         round.crowded |= unpark and slots <= 0
         if slots <= 0:
             return
-        claims = Claims(tx, self._held, lease, busy, slots, lambda draft: self._begin(draft, {}))
+        claims = Claims(tx, self._store, lease, busy, slots, lambda draft: self._begin(draft, {}))
         if unpark:
             claims.take_parked(round.parked)
             round.crowded = not claims.slots
@@ -291,7 +293,7 @@ class Controller:
                 attempt.unchecked[ref] = bodies[ref]
 
     def _committed(self, round: Round, tx: Transaction, began: float) -> None:
-        if observer := self._held.observer:
+        if observer := self._store.observer:
             observer.committed(self._site.now() - round.opened_at)
         for attempt in round.ended:
             self._drained.popleft()
@@ -339,8 +341,8 @@ class Controller:
 
     def _end_leftovers(self, run: RunRow) -> None:
         def note(tx: Transaction, dead: list[str]) -> None:
-            drained(draft := self._held.draft(tx, tx.run(run.number)), dead)
-            self._held.save(tx, draft)
+            drained(draft := self._store.draft(tx, tx.run(run.number)), dead)
+            self._store.save(tx, draft)
 
         def end() -> None:
             try:

@@ -91,7 +91,7 @@ class Timetable:
                 row = row._replace(skipped=row.skipped + 1)
                 tx.after.append(partial(log.warning, "a time was skipped: the last run has not ended", run=busy.id))
             else:
-                run, _ = start.apply(self._site.definitions, tx)
+                run, _ = start.apply(self._site.store, tx)
                 row = row._replace(last_ms=_ms(time), last_run=run.number, skipped=0)
             row = _through(schedule, row, _ms(time))
         if problem and problem != row.problem:

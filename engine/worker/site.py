@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..ledger.ledger import Ledger
-from ..runs.definitions import Definitions
+from ..runs.store import RunStore
 from ..threads import Threads
 from .models import Models
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Site:
     ledger: Ledger
-    definitions: Definitions
+    store: RunStore
     deps: object
     loop: asyncio.AbstractEventLoop
     threads: Threads

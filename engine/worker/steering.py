@@ -29,17 +29,17 @@ def watch(tx: Transaction, site: Site, lease: Lease, settled: Collection[int], s
             attempt.time_out()
         slow = run and not run.reason and attempt.halted and now >= attempt.halted_at + DRAIN_NOTICE_SECONDS
         if run and (slow or attempt.progress_text() != run.progress) and attempt.holds(run := tx.run(number)):
-            draft = site.definitions.draft(tx, run, attempt.steps)
+            draft = site.store.draft(tx, run, attempt.steps)
             draft.run.progress = attempt.progress_text()
             if slow:
                 what = f"{attempt.execution.describe()} in {lease.process}"
                 message = f"Node `{run.node}` was told to stop ({attempt.halted}), and {what} has not ended."
                 draft.wait("drain", Problem("E_UNDRAINED", message, run.node))
-            site.definitions.save(tx, draft)
+            site.store.save(tx, draft)
     for number in rows:  # Begun by a commit that landed though it reported a fault.
         if (run := tx.run(number)).worker == lease.worker:
-            conclude(draft := site.definitions.draft(tx, run), Stopped("storage fault"))
-            site.definitions.save(tx, draft)
+            conclude(draft := site.store.draft(tx, run), Stopped("storage fault"))
+            site.store.save(tx, draft)
 
 
 def steer(attempt: Attempt, run: RunRow | None, *, stopping: bool) -> None:

@@ -12,9 +12,9 @@ from ..ledger.snapshot import Snapshot
 from ..ledger.sql import Param, Statement, among
 from ..ledger.transaction import Transaction
 from ..outcomes import Problem
-from ..runs.definitions import Definitions
 from ..runs.leases import Lease, Workers
 from ..runs.pinning import is_elsewhere, machine_gone
+from ..runs.store import RunStore
 from ..runs.transitions import proceed
 from .node_limits import PARKED, parked_limits, runs_on
 
@@ -43,11 +43,11 @@ class Survey:
 class Upkeep:
     """One round, in one transaction. It leaves alone the runs of workflow ids that the host does not hold."""
 
-    def __init__(self, tx: Transaction, held: Definitions, lease: Lease) -> None:
+    def __init__(self, tx: Transaction, store: RunStore, lease: Lease) -> None:
         self._tx = tx
-        self._held = held
+        self._store = store
         self._lease = lease
-        self._newest = held.newest_held()
+        self._newest = store.definitions.newest_held()
         self._workers = Workers(tx, own=lease.worker)
         self._survey = Survey()
 
@@ -108,10 +108,10 @@ class Upkeep:
             self._workers.alive.update(Workers(tx, own=self._lease.worker).alive)
         steps = tx.steps(moving)
         for run in (tx.run(each.number) for each in moving):
-            draft = self._held.draft(tx, run, steps[run.number])
+            draft = self._store.draft(tx, run, steps[run.number])
             if self._is_orphan(run):
                 self._workers.take_back(draft)
-            elif self._is_ready(run) and not (run.effect and self._held.effect_hooks.tend(tx, draft)):
+            elif self._is_ready(run) and not (run.effect and self._store.effect_hooks.tend(tx, draft)):
                 draft.stop_waiting()
                 proceed(draft)
             if self._is_stranded(draft.run):
@@ -121,7 +121,7 @@ class Upkeep:
                 else:
                     draft.wait("version", self._unavailable(draft.run))
             if draft.run != run:
-                self._held.save(tx, draft)
+                self._store.save(tx, draft)
         for run in (tx.run(each.number) for each in found):
             if run.status == "queued" and self._lease.covers(run):
                 self._survey.queued.add(run.digest)
@@ -145,29 +145,32 @@ class Upkeep:
         """Its action can be looked up only on another machine, which has a worker."""
         if run.reason != "outcome" or run.machine in (None, self._lease.machine) or not self._workers.serve(run):
             return False
-        return is_elsewhere(self._held.draft(self._tx, run, {}), self._lease.machine)
+        return is_elsewhere(self._store.draft(self._tx, run, {}), self._lease.machine)
 
     def _is_stranded(self, run: RunRow) -> bool:
         is_ready = run.status == "queued" or (run.limit_name is not None and run.worker is None)
         if run.reason == "version" and run.machine:  # Once its code is held somewhere, only its machine is missing.
             is_ready = self._workers.serve(replace(run, machine=None))
-        is_foreign = run.digest not in self._held.workflows or run.machine not in (None, self._lease.machine)
+        is_foreign = run.digest not in self._store.definitions.workflows or run.machine not in (
+            None,
+            self._lease.machine,
+        )
         return is_ready and is_foreign and not self._workers.serve(run)
 
     def _unavailable(self, run: RunRow) -> Problem:
-        old, new = self._held.plan(self._tx, run.digest), self._newest.get(run.workflow)
+        old, new = self._store.plan(self._tx, run.digest), self._newest.get(run.workflow)
         message = f"No worker holds this run's definition of `{run.workflow}` ({old.digest[:12]})."
         message += f" In the one at hand ({new.digest[:12]}), {old.differences(new.plan)}." if new else ""
         return Problem("WORKFLOW_VERSION_UNAVAILABLE", message)
 
 
-def is_going_on(snapshot: Snapshot, held: Definitions, lease: Lease) -> bool:
+def is_going_on(snapshot: Snapshot, store: RunStore, lease: Lease) -> bool:
     """Whether a run that this worker could execute is queued or running anywhere, or will be with nobody's help."""
     soon_ms = snapshot.now_ms + SOON_MS
     if lease.only_runs is not None:
         return bool(snapshot.rows(_going_on_of, list(lease.only_runs), soon_ms))
     moving = snapshot.column(_moving, list(lease.digests))[0]
-    return bool(moving or snapshot.rows(_timed, list(held.newest_held()), soon_ms))
+    return bool(moving or snapshot.rows(_timed, list(store.definitions.newest_held()), soon_ms))
 
 
 # Each condition repeats its partial index's own, which is how both planners know that the index applies.

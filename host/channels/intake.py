@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...delivery import Allow, Authorizer, Deny, Effect, store
+from ...delivery import Allow, Authorizer, Deny, Effect, records
 from ...delivery.authorization import Decision
 from ...engine import RemitError, Workflow
 from ...engine.artifacts import parse
@@ -15,9 +15,9 @@ from ...engine.ledger.records import RunRow
 from ...engine.ledger.transaction import Transaction
 from ...engine.readback import problems_text
 from ...engine.runs import commands
-from ...engine.runs.definitions import Definitions
 from ...engine.runs.pruned_keys import Pruned
 from ...engine.runs.starting import Start, by_keys
+from ...engine.runs.store import RunStore
 from ...workflows.intake.answering import answer_workflow
 from ...workflows.intake.channel import Channel, definition_of
 from ...workflows.intake.handling import message_workflow
@@ -57,7 +57,7 @@ class Intake:
             raise RemitError("E_NOT_FOUND", f"There is no channel {name!r:.80}.", f"There are {', '.join(known)}.")
         return known[name]
 
-    def store(self, held: Definitions, message: Received, tx: Transaction) -> RunRow:
+    def store(self, store: RunStore, message: Received, tx: Transaction) -> RunRow:
         """An edit replaces the input of a run that has not acted. After that, it is a run of its own."""
         key, acted = key_of(message.channel, message.group, message.id), list[str]()
         tx.exclude_others()  # As its lane will. Two deliveries of one message then go one at a time.
@@ -67,7 +67,7 @@ class Intake:
                 break
             # It is locked first, or another host could give its commands between this look and the edit.
             last = found if isinstance(found, Pruned) else tx.run(found.number)
-            nodes = {"given"} if isinstance(last, Pruned) else {each.node for each in store.of_run(tx, last.number)}
+            nodes = {"given"} if isinstance(last, Pruned) else {each.node for each in records.of_run(tx, last.number)}
             acted += [last.id] if "given" in nodes else []
         else:
             raise bad_input(f"The message has been edited {EDITS_MAX} times.", "Write a new one.")
@@ -75,10 +75,10 @@ class Intake:
             return last
         start = Start.of(self._handling, message.model_copy(update={"acted": acted}), own, lane=message.origin.lanes[0])
         if last and not (last.ended_ms or last.ending or last.cancel or nodes):
-            commands.change_input(draft := held.current(tx, last.number), message.origin.by, start.input)
-            held.save(tx, draft)
+            commands.change_input(draft := store.current(tx, last.number), message.origin.by, start.input)
+            store.save(tx, draft)
             return draft.run
-        return start.apply(held, tx)[0]
+        return start.apply(store, tx)[0]
 
 
 def received(channel: str, message: Message) -> Received:

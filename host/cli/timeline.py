@@ -106,7 +106,7 @@ def _upgrade_command(host: Host, id: str, snapshot: Snapshot) -> str | None:
     if head.superseded:
         return None
     what = f"--task {head.task}" if head.task else head.id
-    return Viewer(snapshot, host.definitions, brief=True).command(f"upgrade {{target}} {what}", head.workflow)
+    return Viewer(snapshot, host.store, brief=True).command(f"upgrade {{target}} {what}", head.workflow)
 
 
 def _summary(node: NodeState) -> str:

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, cast
 
-from ...delivery import Adapter, Effects, store
+from ...delivery import Adapter, Effects, records
 from ...delivery.keeper import Keeper
 from ...engine import Context, RemitError, Run
 from ...engine.ledger.database import StorageFault
@@ -61,14 +61,14 @@ class Commands(Adapter[list[Command], list[Given]]):
 class _Giver:
     def __init__(self, ctx: Context) -> None:
         site = site_of(ctx)
-        self.ledger, self._held = site.ledger, site.definitions
-        self._dispatcher = cast("Dispatcher", self._held.task_hooks)
+        self.ledger, self._store = site.ledger, site.store
+        self._dispatcher = cast("Dispatcher", self._store.task_hooks)
 
     async def give(self, command: Command, key: str) -> Given:
         if isinstance(command, StartRun):
-            workflow, input = self._held.require_held(command.workflow), JsonText.of(command.input)
+            workflow, input = self._store.definitions.require_held(command.workflow), JsonText.of(command.input)
             start = Start.of(workflow, input, command.key or key, lane=command.lane)
-            return Given(run=(await self.ledger.write(partial(start.apply, self._held)))[0].id)
+            return Given(run=(await self.ledger.write(partial(start.apply, self._store)))[0].id)
         audit: Audit = {"by": command.by, "command_id": key}
         match command:
             case OpenTask():
@@ -82,17 +82,19 @@ class _Giver:
 
     async def _open(self, command: OpenTask, key: str) -> Given:
         plan = [
-            Stage(self._held.require_held(str(each.workflow)), each.proves, each.confirm, each.name)
+            Stage(self._store.definitions.require_held(str(each.workflow)), each.proves, each.confirm, each.name)
             for each in command.plan
         ]
-        owner = command.owner if command.owner in (RULES, MANUAL) else self._held.require_held(command.owner)
+        owner = (
+            command.owner if command.owner in (RULES, MANUAL) else self._store.definitions.require_held(command.owner)
+        )
         given = command.title, JsonText.of(command.requirement), command.acceptance, plan, key, owner, (), command.scope
-        opening = Opening.of(self._held, *given, actor({"by": command.by}), notify=command.notify)
+        opening = Opening.of(self._store.definitions, *given, actor({"by": command.by}), notify=command.notify)
         return Given(task=(await self.ledger.write(partial(opening.apply, self._dispatcher)))[0].number)
 
     async def _decide(self, command: DecideEffect, audit: Audit) -> Given:
         async def keeper() -> Keeper:
-            return cast("Keeper", self._held.effect_hooks)
+            return cast("Keeper", self._store.effect_hooks)
 
         effects = Effects(keeper)
         decide = effects.approve if command.kind == "approve" else partial(effects.deny, reason=command.reason)
@@ -101,15 +103,15 @@ class _Giver:
 
     async def _on_run(self, command: CancelRun | AnswerRun, audit: Audit) -> Given:
         row = await self.ledger.read(lambda snapshot: find_run(snapshot, command.run, None, None))
-        run, given = Run[Any](self.ledger, self._held, row), Given(run=row.id, task=row.task)
+        run, given = Run[Any](self.ledger, self._store, row), Given(run=row.id, task=row.task)
 
         def cancel_unless_acted(tx: Transaction) -> Given:
-            draft = self._held.current(tx, row.number)
-            if store.of_run(tx, row.number):
+            draft = self._store.current(tx, row.number)
+            if records.of_run(tx, row.number):
                 hint = f"See what it has done: remit effects --run {row.id}"
                 raise RemitError("E_STATUS", f"Run {row.id} has already acted.", hint)
             run_commands.cancel(draft, actor(audit), True, ())
-            self._held.save(tx, draft)
+            self._store.save(tx, draft)
             return given
 
         if isinstance(command, AnswerRun):

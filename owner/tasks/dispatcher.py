@@ -57,7 +57,7 @@ class Dispatcher:
         settle(task)
         tx.deferred.pop(("task", task.id), None)  # Its runs have asked for just this.
         tx.announce = True
-        if row.closed and not was_closed and (observer := task.held.observer):
+        if row.closed and not was_closed and (observer := task.store.observer):
             observer.task_closed(tx, task.id)
         tx.after.append(lambda: self.watchers.tell([row], {}))
         if self._controller and self._is_mine(task.id):
@@ -94,7 +94,7 @@ class Dispatcher:
     def view(self, read: Any) -> Any:
         from ..ledger_access.view import LedgerView
 
-        return LedgerView(read, self.site.definitions)
+        return LedgerView(read, self.site.store)
 
     def keyed_ms(self, snapshot: Snapshot, task: int) -> int | None:
         return next((row.read_record().opened_ms for row in owned_rows(snapshot, [task]) if row.key), None)
@@ -102,16 +102,21 @@ class Dispatcher:
     def _draft(self, tx: Transaction, id: int) -> TaskDraft:
         from .draft import TaskDraft
 
-        return TaskDraft.of(tx, self.site.definitions, id)
+        return TaskDraft.of(tx, self.site.store, id)
 
     def _needing_calls(self, snapshot: Snapshot) -> list[OwnedRow]:
-        held = self.site.definitions
+        store = self.site.store
         if self.only_tasks is not None:
             return [row for row in owned_rows(snapshot, list(self.only_tasks)) if row.contract_call]
-        if not (workflows := [id for id, workflow in held.newest_held().items() if workflow.contract is not None]):
+        if not (
+            workflows := [
+                id for id, workflow in store.definitions.newest_held().items() if workflow.contract is not None
+            ]
+        ):
             return []
         return [
-            OwnedRow(*row) for row in snapshot.rows(_needing_calls, workflows, list(held.workflows), list(self.calls))
+            OwnedRow(*row)
+            for row in snapshot.rows(_needing_calls, workflows, list(store.definitions.workflows), list(self.calls))
         ]
 
     def _mark(self, task: TaskDraft, *, stranded: bool) -> None:
@@ -123,8 +128,12 @@ class Dispatcher:
 
     def _workflow_for(self, row: OwnedRow) -> Workflow | None:
         """A stage binds to the newest version at hand, and is judged by the one that it is bound to."""
-        held = self.site.definitions
-        return held.workflows.get(row.digest) if row.digest else held.newest_held().get(row.workflow or "")
+        store = self.site.store
+        return (
+            store.definitions.workflows.get(row.digest)
+            if row.digest
+            else store.definitions.newest_held().get(row.workflow or "")
+        )
 
     def _prepare_calls(self, tx: Transaction, rows: list[OwnedRow]) -> None:
         """A commit's calls share their reads. Those that find no room are left in the ledger, for a later look."""

@@ -15,8 +15,8 @@ from ...engine.ledger.transaction import Transaction
 from ...engine.outcomes import Problem
 from ...engine.redaction import storable
 from ...engine.runs import commands, pruned_keys
-from ...engine.runs.definitions import Definitions
 from ...engine.runs.draft import Draft
+from ...engine.runs.store import RunStore
 from ..board.caller import DispatcherCaller
 from .record import Halt, Question, StageRecord, TaskRecord
 from .table import OWNED_COLUMNS, OwnedRow, owned, owned_row, owned_values
@@ -33,16 +33,16 @@ def refused(message: str, hint: str) -> RemitError:
 @dataclass
 class TaskDraft:
     tx: Transaction
-    held: Definitions
+    store: RunStore
     row: OwnedRow
     record: TaskRecord
 
     @classmethod
-    def of(cls, tx: Transaction, held: Definitions, id: int) -> Self:
+    def of(cls, tx: Transaction, store: RunStore, id: int) -> Self:
         tx.exclude_others()
         if (row := owned_row(tx, id)).closed:
             pruned_keys.require_uncondemned(tx, -id)
-        return cls(tx, held, row, row.read_record())
+        return cls(tx, store, row, row.read_record())
 
     @property
     def id(self) -> int:
@@ -90,9 +90,9 @@ class TaskDraft:
             self.block(error.code, f"{error.message} {error.hint}")
 
     def command(self, run: int, change: Callable[[Draft], object]) -> None:
-        draft = self.held.current(self.tx, run)
+        draft = self.store.current(self.tx, run)
         change(draft)
-        self.held.save(self.tx, draft)
+        self.store.save(self.tx, draft)
 
     def revive(self, stage: StageRecord, by: str, change: Callable[[Draft], object]) -> None:
         """Set the stage's run going by `change`. It starts nothing while a pause or a confirmation holds the task."""

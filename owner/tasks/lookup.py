@@ -11,8 +11,8 @@ from ...engine.ledger.snapshot import Snapshot
 from ...engine.ledger.sql import Param, Statement, among
 from ...engine.limits import PAGE_MAX, checked_int, checked_label
 from ...engine.runs import pruned_keys
-from ...engine.runs.definitions import Definitions
 from ...engine.runs.reading.lookup import cursor_number
+from ...engine.runs.store import RunStore
 from ..board.arguments import ID_MAX, checked_task
 from .state import TaskState
 from .table import OwnedRow, owned, owned_rows
@@ -44,18 +44,18 @@ def unclosed(snapshot: Snapshot) -> list[OwnedRow]:
 
 
 def list_owned(
-    snapshot: Snapshot, held: Definitions, closed: bool | None, limit: int, cursor: str | None
+    snapshot: Snapshot, store: RunStore, closed: bool | None, limit: int, cursor: str | None
 ) -> Page[TaskState]:
     limit, before = checked_int("A page's limit", limit, 1, PAGE_MAX), cursor_number(cursor)
     statement, filters = (_newest, ()) if closed is None else (_newest_of, (bool(closed),))
     rows = [OwnedRow(*row) for row in snapshot.rows(statement, before, limit + 1, *filters)]
-    states = [TaskViewer(snapshot, held, row).state() for row in rows[:limit]]
+    states = [TaskViewer(snapshot, store, row).state() for row in rows[:limit]]
     return Page(states, str(rows[limit - 1].number) if len(rows) > limit else None)
 
 
-def bound_tasks(snapshot: Snapshot, held: Definitions) -> list[tuple[int, str]]:
+def bound_tasks(snapshot: Snapshot, store: RunStore) -> list[tuple[int, str]]:
     """Each unclosed task whose current stage is bound to a version of a held workflow, with that version's digest."""
-    return snapshot.rows(_bound, list(held.newest_held()))
+    return snapshot.rows(_bound, list(store.definitions.newest_held()))
 
 
 def planned_workflows(snapshot: Snapshot) -> Iterator[tuple[int, str]]:

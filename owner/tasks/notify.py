@@ -2,8 +2,8 @@
 
 from ...engine.artifacts import Artifact, canonical
 from ...engine.runs.children.relatives import holding_up
-from ...engine.runs.definitions import newest_definition
 from ...engine.runs.starting import begin_run, new_run
+from ...engine.runs.store import newest_definition
 from .draft import TaskDraft
 from .viewer import TaskViewer
 
@@ -23,7 +23,7 @@ def tell(task: TaskDraft) -> None:
     """It needs no code, so a command from any process tells too."""
     tx, record = task.tx, task.record
     if notify := record.notify:
-        state = TaskViewer(tx, task.held, task.row, record).state()
+        state = TaskViewer(tx, task.store, task.row, record).state()
         digest = tx.rows(newest_definition, notify.workflow)[0][0]
         input = tx.store(Artifact.of(canonical(state.model_dump(mode="json"))))
-        begin_run(tx, task.held, new_run(tx, notify.workflow, digest, input, key=state.rest, lane=notify.lane))
+        begin_run(tx, task.store, new_run(tx, notify.workflow, digest, input, key=state.rest, lane=notify.lane))

@@ -12,8 +12,9 @@ from ...engine.ledger.transaction import Transaction
 from ...engine.limits import checked_id, checked_label
 from ...engine.runs import pruned_keys
 from ...engine.runs.caller_input import as_given, checked
-from ...engine.runs.definitions import Definitions, newest_definition
+from ...engine.runs.definitions import Definitions
 from ...engine.runs.starting import new_id
+from ...engine.runs.store import newest_definition
 from ..board import work
 from ..board.arguments import checked_name
 from ..board.caller import DispatcherCaller
@@ -109,9 +110,9 @@ class Opening:
 
     def apply(self, dispatcher: Dispatcher, tx: Transaction) -> tuple[OwnedRow, bool]:
         """The task, and whether it is new."""
-        held = dispatcher.site.definitions
-        held.hold(*self.workflows, ledger=tx)
-        held.register(tx)
+        store = dispatcher.site.store
+        store.definitions.hold(*self.workflows, ledger=tx)
+        store.register(tx)
         tx.exclude_others()
         if self.key and (row := lookup.by_key(tx, self.key)):
             if not self._matches(row.read_record()):
@@ -128,7 +129,7 @@ class Opening:
             raise bad_input(f"There is no workflow {notify.workflow!r} to notify.", "Give it to the host too.")
         # From its text, because the transaction may be made again.
         row = OwnedRow(0, self.key, self.scope, record=canonical(self.record).decode())
-        task = TaskDraft(tx, held, row, row.read_record())
+        task = TaskDraft(tx, store, row, row.read_record())
         plans.check_stages(task, self.stages, 0)
         if owner == RULES and (gap := plan_gap(self.record.items, self.stages)):
             hint = (

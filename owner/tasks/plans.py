@@ -7,7 +7,7 @@ from functools import partial
 from ...engine.errors import RemitError, bad_input
 from ...engine.limits import checked_id
 from ...engine.runs import commands
-from ...engine.runs.definitions import newest_definition
+from ...engine.runs.store import newest_definition
 from . import on_board
 from .draft import TaskDraft
 from .owners.decisions import Stage
@@ -29,7 +29,7 @@ def check_stages(task: TaskDraft, stages: Sequence[Stage], kept: int) -> None:
         workflow = checked_id("a workflow's id", stage.workflow)
         if not (newest := task.tx.rows(newest_definition, workflow)):
             raise RemitError("E_NOT_FOUND", f"No host has had a workflow `{workflow}`.", "List it in a host first.")
-        if not task.held.plan(task.tx, newest[0][0]).has_contract:
+        if not task.store.plan(task.tx, newest[0][0]).has_contract:
             raise no_contract(workflow)
         if strays := [item for item in stage.proves if item not in record.items]:
             message = f"Stage `{workflow}` proves {strays[0]!r:.140}, which is not an acceptance item."

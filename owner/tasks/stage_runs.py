@@ -34,12 +34,12 @@ def has_stopped(task: TaskDraft, stage: StageRecord, run: RunRow) -> bool:
 
 def start(task: TaskDraft, stage: StageRecord) -> None:
     tx, machine = task.tx, None
-    if task.held.plan(tx, stage.digest or "").local:  # It may read what an earlier stage left there.
+    if task.store.plan(tx, stage.digest or "").local:  # It may read what an earlier stage left there.
         earlier = tx.runs(runs_by_number, [each.run for each in task.record.stages if each.run])
         machine = next((run.machine for run in sorted(earlier, key=lambda run: -run.number) if run.machine), None)
     starts = task.record.starts[stage.name] = task.record.starts.get(stage.name, 0) + 1
     id = new_id(task.record.seed, stage.name, stage.workflow, starts)
-    run = start_for_task(tx, task.held, task.id, stage.digest or "", stage.input or "", machine, id)
+    run = start_for_task(tx, task.store, task.id, stage.digest or "", stage.input or "", machine, id)
     stage.run, stage.run_id = run.number, run.id
     on_board.claim(task, stage)
     task.emit("stage.started", stage, run_id=run.id)

@@ -15,7 +15,7 @@ from ...engine.ledger.watchers import Watch
 from ...engine.log import logger
 from ...engine.runs.audit import Audit, actor, once
 from ...engine.runs.caller_input import checked, checked_by_schema
-from ...engine.runs.definitions import newest_definition
+from ...engine.runs.store import newest_definition
 from ...engine.runs.versions.upgrade import check_fit, to_be_reused
 from ..board.arguments import checked_text
 from . import commands
@@ -41,7 +41,7 @@ class Task:
         self.scope = scope
         self._dispatcher = dispatcher
         self._ledger = dispatcher.site.ledger
-        self._held = dispatcher.site.definitions
+        self._store = dispatcher.site.store
 
     def __repr__(self) -> str:
         return f"<Task {self.id}>"
@@ -72,7 +72,7 @@ class Task:
             raise (TaskCancelled if state.status == "cancelled" else TaskBlocked)(state)
         last = row.read_record().stages[-1]
         body = await self._ledger.read(lambda at: at.artifact(last.result).body if last.result else b"null")
-        workflow = self._held.workflows.get(last.digest or "")
+        workflow = self._store.definitions.workflows.get(last.digest or "")
         return workflow.read_result(body) if workflow else parse(body)
 
     async def events(self, *, after: int = 0, follow: bool = True) -> AsyncIterator[TaskEvent]:
@@ -159,19 +159,19 @@ class Task:
             stage = self._row(snapshot).read_record().current
             if not (stage and stage.run and stage.workflow == workflow.id):
                 return "", {}
-            return stage.run_id or "", to_be_reused(snapshot, self._held.current(snapshot, stage.run), keep)
+            return stage.run_id or "", to_be_reused(snapshot, self._store.current(snapshot, stage.run), keep)
 
-        change = partial(commands.upgrade, plan=self._held.know(workflow).plan, keep=keep)
+        change = partial(commands.upgrade, plan=self._store.definitions.know(workflow).plan, keep=keep)
         run_id, bodies = await self._ledger.read(stored)
         check_fit(run_id, workflow, bodies)
         return await self._command(["upgrade", workflow.digest, keep], change, audit, [workflow])
 
     async def _as_requirement(self, value: object) -> Artifact:
         def schema(snapshot: Snapshot) -> dict[str, Any]:
-            return self._held.plan(snapshot, snapshot.rows(newest_definition, id)[0][0]).input_schema if id else {}
+            return self._store.plan(snapshot, snapshot.rows(newest_definition, id)[0][0]).input_schema if id else {}
 
         id = (await self._ledger.read(self._row)).read_record().typed_by
-        if workflow := self._held.newest_held().get(id or ""):
+        if workflow := self._store.definitions.newest_held().get(id or ""):
             return checked("The requirement", workflow.input, value)
         return checked_by_schema("The requirement", await self._ledger.read(schema), value)
 
@@ -185,11 +185,11 @@ class Task:
         by = actor(audit)
 
         def apply(tx: Transaction) -> TaskState:
-            self._held.hold(*offered, ledger=tx)
-            self._held.register(tx)
+            self._store.definitions.hold(*offered, ledger=tx)
+            self._store.register(tx)
             tx.lock(self._row(tx).read_record().open_runs())  # Before the task, as their own commits do.
             task = self._dispatcher.change(tx, self.id, lambda task: change(task, by))
-            return TaskViewer(tx, self._held, task.row, task.record).state()
+            return TaskViewer(tx, self._store, task.row, task.record).state()
 
         return await self._ledger.write(once(audit, [*content, "task", self.id], TaskState, apply))
 
@@ -197,10 +197,10 @@ class Task:
         return owned_row(snapshot, self.id)
 
     def _viewer(self, snapshot: Snapshot, *, brief: bool) -> TaskViewer:
-        return TaskViewer(snapshot, self._held, self._row(snapshot), brief=brief)
+        return TaskViewer(snapshot, self._store, self._row(snapshot), brief=brief)
 
     async def _state_of(self, row: OwnedRow) -> TaskState:
-        return await self._ledger.read(lambda snapshot: TaskViewer(snapshot, self._held, row, brief=False).state())
+        return await self._ledger.read(lambda snapshot: TaskViewer(snapshot, self._store, row, brief=False).state())
 
     async def _wait(self, wanted: Callable[[OwnedRow], bool]) -> OwnedRow:
         return await self._ledger.wait(Watch(self.id, wanted), self._dispatcher.watchers)

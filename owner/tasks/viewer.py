@@ -13,9 +13,9 @@ from ...engine.ledger.sql import Param, Statement
 from ...engine.limits import PAGE_MAX
 from ...engine.outcomes import Problem
 from ...engine.runs.children.relatives import holding_up
-from ...engine.runs.definitions import Definitions
 from ...engine.runs.reading.events import Stretch
 from ...engine.runs.reading.viewer import Viewer, moment
+from ...engine.runs.store import RunStore
 from . import on_board
 from .owners.rules import suggest
 from .record import Proof, StageRecord, TaskRecord
@@ -29,12 +29,12 @@ class TaskViewer:
     """`brief` leaves out values over 16 KiB, so that any task's view fits in one value."""
 
     def __init__(
-        self, snapshot: Snapshot, held: Definitions, row: OwnedRow, record: TaskRecord | None = None, brief: bool = True
+        self, snapshot: Snapshot, store: RunStore, row: OwnedRow, record: TaskRecord | None = None, brief: bool = True
     ) -> None:
         self._snapshot = snapshot
         self._row = row
         self._record = record = record or row.read_record()
-        self._reader = reader = Viewer(snapshot, held, brief=brief)
+        self._reader = reader = Viewer(snapshot, store, brief=brief)
         self._board = on_board.board_state(snapshot, row.scope, row.number, record)
         numbers = [number for number in (row.behind, *(stage.run for stage in record.stages)) if number]
         self._runs = {run.number: run for run in snapshot.runs(runs_by_number, numbers)}

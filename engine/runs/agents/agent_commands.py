@@ -14,8 +14,8 @@ from ...ledger.transaction import Transaction
 from ...outcomes import Reason
 from ..children.relatives import holding_up
 from ..commands import describe, require_open
-from ..definitions import Definitions
 from ..draft import Draft
+from ..store import RunStore
 from ..transitions import wake
 from .spending import accounts_of, set_ceiling
 
@@ -29,7 +29,7 @@ def answer(tx: Transaction, draft: Draft, by: str, value: Artifact, revision: in
     wake(draft, "input")
 
 
-def top_up(tx: Transaction, draft: Draft, by: str, held: Definitions, more: Budget, revision: int | None) -> None:
+def top_up(tx: Transaction, draft: Draft, by: str, store: RunStore, more: Budget, revision: int | None) -> None:
     """With no amounts, what ran out is granted once more. An amount is on top of any overshoot."""
     run = draft.run
     short = _awaited(tx, draft, "budget", "budget.spent", "topped up", revision)
@@ -44,8 +44,8 @@ def top_up(tx: Transaction, draft: Draft, by: str, held: Definitions, more: Budg
     wake(draft, "budget")
     for other in tx.locked(_short_of_budget, run.root or run.number) if run.root or run.fanout else ():
         if other.number != run.number and _told(tx, other.number, "budget.spent")["account"] == short["account"]:
-            wake(woken := held.draft(tx, other), "budget")
-            held.save(tx, woken)
+            wake(woken := store.draft(tx, other), "budget")
+            store.save(tx, woken)
 
 
 def _awaited(tx: Transaction, draft: Draft, reason: Reason, kind: str, verb: str, revision: int | None) -> Any:

@@ -12,10 +12,10 @@ from ...ledger.snapshot import Snapshot
 from ...ledger.transaction import Transaction
 from ..audit import Audit, actor, once
 from ..commands import require_open
-from ..definitions import Definitions
 from ..draft import Draft
 from ..reading.state import View
 from ..reading.team_view import Letter, letter, require_member
+from ..store import RunStore
 from . import mail, sittings, team
 
 _POLL_SECONDS_MAX = 0.5
@@ -26,15 +26,15 @@ class _Posted(View):
     letter: int
 
 
-async def post(ledger: Ledger, held: Definitions, number: int, member: str, text: str, audit: Audit) -> Letter:
+async def post(ledger: Ledger, store: RunStore, number: int, member: str, text: str, audit: Audit) -> Letter:
     written = mail.Post.of(team.checked_member(member), text, "person", actor(audit))
 
     def apply(tx: Transaction) -> _Posted:
-        draft = held.current(tx, team.head_of_team(tx, held, tx.run(number)).number)
+        draft = store.current(tx, team.head_of_team(tx, store, tx.run(number)).number)
         require_open(draft, "written to")
         _require_reader(tx, draft, member)
         (id,) = mail.send(tx, draft, draft.run, [written])
-        held.save(tx, draft)
+        store.save(tx, draft)
         return _Posted(run_id=draft.run.id, letter=id)
 
     posting = once(audit, ["post", member, written.text.ref, number], _Posted, apply)
@@ -60,9 +60,9 @@ def _may_seat(plan: Plan, plans: Callable[[str], Plan]) -> bool:
     return has_agent or any(not child.team and _may_seat(child, plans) for child in children)
 
 
-async def reply(ledger: Ledger, held: Definitions, number: int, sent: Letter) -> Any:
+async def reply(ledger: Ledger, store: RunStore, number: int, sent: Letter) -> Any:
     def look(snapshot: Snapshot) -> bytes | None:
-        head = team.head_of_team(snapshot, held, snapshot.run(number))
+        head = team.head_of_team(snapshot, store, snapshot.run(number))
         now, sitting = letter(snapshot, sent.id)
         if now.team != head.id:
             raise bad_input(f"Letter {now.id} is for the team of run {now.team}.", "Ask that run for the reply.")

@@ -20,7 +20,7 @@ from ..children.relatives import lineage
 from .spending import Spent
 
 if TYPE_CHECKING:
-    from ..definitions import Definitions
+    from ..store import RunStore
 
 MEMBERS_MAX = 256
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
@@ -83,20 +83,20 @@ def checked_members(names: str | Collection[str]) -> tuple[str, ...]:
     return tuple(sorted(set(map(checked_member, names if listed else [names]))))
 
 
-def head_of_team(snapshot: Snapshot, held: "Definitions", run: RunRow) -> RunRow:
-    return _up_to_head(snapshot, held, run)[-1]
+def head_of_team(snapshot: Snapshot, store: "RunStore", run: RunRow) -> RunRow:
+    return _up_to_head(snapshot, store, run)[-1]
 
 
-def head_to_act_in(snapshot: Snapshot, held: "Definitions", run: RunRow) -> RunRow | None:
+def head_to_act_in(snapshot: Snapshot, store: "RunStore", run: RunRow) -> RunRow | None:
     """None if the team has gone on without the run: it is superseded, or is retried beneath a run that has ended."""
-    line = _up_to_head(snapshot, held, run)
+    line = _up_to_head(snapshot, store, run)
     is_left = any(each.superseded for each in line[:-1]) or any(each.ended_ms is not None for each in line[1:])
     return None if is_left else line[-1]
 
 
-def _up_to_head(snapshot: Snapshot, held: "Definitions", run: RunRow) -> list[RunRow]:
+def _up_to_head(snapshot: Snapshot, store: "RunStore", run: RunRow) -> list[RunRow]:
     line = lineage(snapshot, run)
-    return next((line[:end] for end, each in enumerate(line, 1) if held.plan(snapshot, each.digest).team), line)
+    return next((line[:end] for end, each in enumerate(line, 1) if store.plan(snapshot, each.digest).team), line)
 
 
 def roster(snapshot: Snapshot, team: int) -> list[MemberRow]:

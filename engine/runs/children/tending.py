@@ -18,7 +18,7 @@ from . import items, relatives
 from .fanout import OVERDUE, Fanout, Order, family_of, fanout_of, set_fanout, shown_reason
 
 if TYPE_CHECKING:
-    from ..definitions import Definitions
+    from ..store import RunStore
 
 BY_PARENT = "its parent"
 
@@ -31,40 +31,40 @@ class _News(NamedTuple):
     child: RunRow
 
 
-def after_save(tx: Transaction, held: "Definitions", draft: Draft) -> None:
+def after_save(tx: Transaction, store: "RunStore", draft: Draft) -> None:
     run, before = draft.run, draft.before
     if run.parent:
         (was_open, was_blocked, why), (is_open, is_blocked, why_now) = _standing(before), _standing(run)
         if (was_open, was_blocked, why) != (is_open, is_blocked, why_now):
-            _tell(tx, held, run.parent, _News(is_open - was_open, is_blocked - was_blocked, run))
+            _tell(tx, store, run.parent, _News(is_open - was_open, is_blocked - was_blocked, run))
     if not (draft.plan.has_children or draft.plans(before.digest).has_children):
         return
     fanout, was = fanout_of(run), fanout_of(before)
     if was.node and not fanout.node:
-        clear_items(tx, held, run)
+        clear_items(tx, store, run)
     if run.superseded and not before.superseded:
-        disown(tx, held, run, ())
+        disown(tx, store, run, ())
     elif run.generation != before.generation:
-        disown(tx, held, run, {fanout.node, *draft.steps})
+        disown(tx, store, run, {fanout.node, *draft.steps})
     for order in draft.orders if fanout.open else ():
-        _pass_on(tx, held, run, order)
+        _pass_on(tx, store, run, order)
     if run.fanout and not draft.tended:
-        _tell(tx, held, run.number, None)
+        _tell(tx, store, run.number, None)
 
 
-def disown(tx: Transaction, held: "Definitions", run: RunRow, standing: Collection[str | None]) -> None:
+def disown(tx: Transaction, store: "RunStore", run: RunRow, standing: Collection[str | None]) -> None:
     """Supersede the run's children, except those of the nodes that stand."""
     leaving = [child for child in relatives.current_children(tx, run.number) if child.parent_node not in standing]
     for child in leaving:
-        (draft := held.draft(tx, child, {} if child.ended_ms else None)).run.superseded = True
+        (draft := store.draft(tx, child, {} if child.ended_ms else None)).run.superseded = True
         if child.ended_ms is None:
             commands.obey_parent(draft, BY_PARENT, Order("cancel"), None)
-        held.save(tx, draft)
+        store.save(tx, draft)
 
 
-def clear_items(tx: Transaction, held: "Definitions", run: RunRow) -> None:
+def clear_items(tx: Transaction, store: "RunStore", run: RunRow) -> None:
     if unused := items.clear(tx, run.number):
-        held.effect_hooks.release(tx, family_of(run), unused)
+        store.effect_hooks.release(tx, family_of(run), unused)
 
 
 def _standing(run: RunRow) -> tuple[bool, bool, object]:
@@ -73,11 +73,11 @@ def _standing(run: RunRow) -> tuple[bool, bool, object]:
     return is_open, blocked, blocked and (run.status, shown_reason(run), run.problem)
 
 
-def _tell(tx: Transaction, held: "Definitions", parent: int, news: _News | None) -> None:
-    tx.gather("children", (parent, news), partial(_tend_all, held=held))
+def _tell(tx: Transaction, store: "RunStore", parent: int, news: _News | None) -> None:
+    tx.gather("children", (parent, news), partial(_tend_all, store=store))
 
 
-def _tend_all(tx: Transaction, told: list[tuple[int, _News | None]], held: "Definitions") -> None:
+def _tend_all(tx: Transaction, told: list[tuple[int, _News | None]], store: "RunStore") -> None:
     by_parent = defaultdict[int, list[_News]](list)
     for parent, news in told:
         by_parent[parent] += [news] if news else []
@@ -85,14 +85,14 @@ def _tend_all(tx: Transaction, told: list[tuple[int, _News | None]], held: "Defi
     steps = tx.steps(map(tx.run, by_parent))
     for parent, news in by_parent.items():
         # A parent that another has changed meanwhile is read again.
-        draft = held.draft(tx, run := tx.run(parent), steps[parent] if run.parent not in by_parent else None)
-        _tend(tx, held, draft, news)
+        draft = store.draft(tx, run := tx.run(parent), steps[parent] if run.parent not in by_parent else None)
+        _tend(tx, store, draft, news)
         if draft.run != run or draft.orders:
             draft.tended = True
-            held.save(tx, draft)
+            store.save(tx, draft)
 
 
-def _tend(tx: Transaction, held: "Definitions", draft: Draft, news: list[_News]) -> None:
+def _tend(tx: Transaction, store: "RunStore", draft: Draft, news: list[_News]) -> None:
     run, fanout = draft.run, fanout_of(draft.run)
     opened, blocked = sum(each.open for each in news), sum(each.blocked for each in news)
     fanout = set_fanout(run, fanout, open=fanout.open + opened, blocked=fanout.blocked + blocked)
@@ -102,7 +102,7 @@ def _tend(tx: Transaction, held: "Definitions", draft: Draft, news: list[_News])
             fanout = set_fanout(run, fanout, fault=fault)
             draft.orders.append(Order("cancel"))
         elif not (run.paused or run.cancel or run.next_input or run.next_digest):
-            fanout = _start_more(tx, held, draft, fanout, plan)
+            fanout = _start_more(tx, store, draft, fanout, plan)
     if plan and not run.worker and draft.plan.node(fanout.node or "").kind == "map":
         run.progress = f'{{"done":{max(0, fanout.started - fanout.open)},"total":{fanout.total}}}'
     if run.reason == "children":
@@ -117,7 +117,7 @@ def _fault(draft: Draft, fanout: Fanout, plan: ChildPlan, news: list[_News]) -> 
     return OVERDUE if overdue and fanout.is_busy else None
 
 
-def _start_more(tx: Transaction, held: "Definitions", draft: Draft, fanout: Fanout, plan: ChildPlan) -> Fanout:
+def _start_more(tx: Transaction, store: "RunStore", draft: Draft, fanout: Fanout, plan: ChildPlan) -> Fanout:
     run, started, opened = draft.run, fanout.started, 0
     while started < fanout.total and (room := plan.concurrency - fanout.open - opened) > 0:
         for item in items.page(tx, run.number, started, room):
@@ -127,13 +127,13 @@ def _start_more(tx: Transaction, held: "Definitions", draft: Draft, fanout: Fano
                 place = new_run(tx, plan.workflow, plan.digest, item.input, priority=run.priority, task=run.task)
                 # The same after a restore from a backup, and so are its effects' keys.
                 place.id = new_id(run.id, run.generation, fanout.node, fanout.round, item.position)
-                child = begin_run(tx, held, _as_child(place, draft, fanout))
+                child = begin_run(tx, store, _as_child(place, draft, fanout))
                 items.put(tx, run.number, [(item.position, item.input, child.number)])
                 opened += 1
             elif item.superseded or (item.status in ("succeeded", "failed", "cancelled") and not stands):
-                _as_child((again := held.draft(tx, tx.run(item.child))).run, draft, fanout)
+                _as_child((again := store.draft(tx, tx.run(item.child))).run, draft, fanout)
                 commands.take_up(again, BY_PARENT, plan.digest, fanout.keeps)
-                held.save(tx, again)
+                store.save(tx, again)
                 opened += 1
     # The new children's own news comes next, and would otherwise be the second pass over this run in every commit.
     own = tx.withdraw("children", lambda told: told[0] == run.number and told[1] is not None and told[1].open > 0)
@@ -174,12 +174,12 @@ def _show_wait(tx: Transaction, draft: Draft, fanout: Fanout) -> None:
         draft.wait("children", problem, due_ms and due_ms - draft.now_ms, for_person=child is not None)
 
 
-def _pass_on(tx: Transaction, held: "Definitions", run: RunRow, order: Order) -> None:
+def _pass_on(tx: Transaction, store: "RunStore", run: RunRow, order: Order) -> None:
     found = relatives.open_children(tx, run.number)
     steps = tx.steps(found)
     for child in found:
-        draft = held.draft(tx, child, steps[child.number])
+        draft = store.draft(tx, child, steps[child.number])
         commands.obey_parent(draft, BY_PARENT, order, fanout_of(run).node)
         _inherit_history(draft.run, run)
         if draft.run != child or draft.orders:
-            held.save(tx, draft)
+            store.save(tx, draft)

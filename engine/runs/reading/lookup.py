@@ -13,9 +13,9 @@ from ...ledger.snapshot import Snapshot
 from ...ledger.sql import Param, Statement, among
 from ...limits import PAGE_MAX, checked_int, checked_label
 from ...outcomes import Reason
-from ..definitions import Definitions
 from ..pruned_keys import unpruned
 from ..starting import by_keys
+from ..store import RunStore
 from .state import Page, RunState
 from .viewer import Viewer
 
@@ -48,10 +48,10 @@ def find_artifact(snapshot: Snapshot, ref: str) -> Artifact:
 
 
 def list_runs(
-    snapshot: Snapshot, held: Definitions, filters: dict[str, str | None], limit: int, cursor: str | None
+    snapshot: Snapshot, store: RunStore, filters: dict[str, str | None], limit: int, cursor: str | None
 ) -> Page[RunState]:
     page = list_rows(snapshot, filters, limit, cursor)
-    return Page(Viewer(snapshot, held, brief=True).states(page), page.cursor)
+    return Page(Viewer(snapshot, store, brief=True).states(page), page.cursor)
 
 
 def list_rows(snapshot: Snapshot, filters: dict[str, str | None], limit: int, cursor: str | None) -> Page[RunRow]:

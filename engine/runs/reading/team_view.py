@@ -18,7 +18,7 @@ from ..agents.conversation import Conversation
 from ..agents.mail import Origin
 from ..agents.spending import Spent
 from ..agents.team import MemberRow
-from ..definitions import Definitions
+from ..store import RunStore
 from .state import Message
 from .viewer import moment
 
@@ -68,13 +68,13 @@ class Team:
     def __init__(
         self,
         read: Callable[[Callable[[Snapshot], Any]], Awaitable[Any]],
-        held: Definitions,
+        store: RunStore,
         number: int,
         *,
         family: bool = False,
     ) -> None:
         self.read = read
-        self._held = held
+        self._store = store
         self._number = number
         self._family = family
 
@@ -111,7 +111,7 @@ class Team:
         return await self.read(look)
 
     def head(self, snapshot: Snapshot) -> RunRow:
-        return team.head_of_team(snapshot, self._held, snapshot.run(self._number))
+        return team.head_of_team(snapshot, self._store, snapshot.run(self._number))
 
     def _rows(self, snapshot: Snapshot) -> list[MemberRow]:
         head = self.head(snapshot)

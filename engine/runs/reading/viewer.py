@@ -22,8 +22,8 @@ from .. import lanes
 from ..agents.spending import WHOLE, Account, Spent, accounts_of
 from ..children import relatives
 from ..children.fanout import shown_reason
-from ..definitions import Definitions, newest_definition
 from ..leases import Workers, mode_of
+from ..store import RunStore, newest_definition
 from .state import NodeState, Progress, RunError, RunState, Usage
 
 BRIEF_BYTES_MAX = 16 * 1024
@@ -37,9 +37,9 @@ def moment(ms: int) -> datetime:
 
 
 class Viewer:
-    def __init__(self, snapshot: Snapshot, definitions: Definitions, *, brief: bool) -> None:
+    def __init__(self, snapshot: Snapshot, store: RunStore, *, brief: bool) -> None:
         self._snapshot = snapshot
-        self._definitions = definitions
+        self._store = store
         self._bytes_max = BRIEF_BYTES_MAX if brief else VALUE_BYTES_MAX
         self._values: dict[str | None, Any] = {}
         self._damaged: dict[str | None, RunError] = {}
@@ -53,7 +53,7 @@ class Viewer:
         for step in (step for each in steps.values() for step in each.values()):
             refs.update((step.output, *parse(step.evidence or "[]"), *_evidence(step.problem)))
         self.load([ref for ref in refs if ref])
-        spenders = [run.number for run in runs if self._definitions.plan(self._snapshot, run.digest).may_spend]
+        spenders = [run.number for run in runs if self._store.plan(self._snapshot, run.digest).may_spend]
         parents = list({run.parent for run in runs if run.parent})
         self._ids = {each.number: each.id for each in self._snapshot.runs(runs_by_number, parents)} if parents else {}
         self._accounts = accounts_of(self._snapshot, spenders)
@@ -158,7 +158,7 @@ class Viewer:
                 self._damaged[ref] = RunError(code=error.code, message=error.message)
 
     def _state(self, run: RunRow, steps: Mapping[str, Step]) -> RunState:
-        plan = self._definitions.plan(self._snapshot, run.digest)
+        plan = self._store.plan(self._snapshot, run.digest)
         nodes = [self._node(run, node, steps.get(node.id)) for node in plan.nodes if node.id != RESULT]
         requests: dict[Literal["cancel", "pause", "input", "upgrade"], object] = {
             "cancel": run.cancel,

@@ -8,8 +8,8 @@ from ...ledger.records import RunRow
 from ...ledger.schema import definitions, runs
 from ...ledger.snapshot import Snapshot
 from ...ledger.sql import Param, Statement, among
-from ..definitions import Definitions, newest_definition
 from ..reading.state import View
+from ..store import RunStore, newest_definition
 
 RUNS_NAMED_MAX = 20
 
@@ -76,15 +76,15 @@ class Check(View):
 
 def check(
     snapshot: Snapshot,
-    held: Definitions,
+    store: RunStore,
     bound: Iterable[tuple[int, str]] = (),
     planned: Iterable[tuple[int, str]] = (),
 ) -> Check:
     """`bound` gives tasks, each with the digest that it needs; `planned`, each with a workflow that it will need."""
-    newest = held.newest_held()
+    newest = store.definitions.newest_held()
     needed: list[Needed] = []
     for digest, count in snapshot.rows(_open_counts, list(newest)):
-        plan, known = held.plan(snapshot, digest), digest in held.workflows
+        plan, known = store.plan(snapshot, digest), digest in store.definitions.workflows
         needed.append(
             Needed(
                 workflow=plan.workflow,
@@ -97,7 +97,9 @@ def check(
             )
         )
     busy = snapshot.runs(_busy, [each.digest for each in needed])
-    plans = [(task, held.plan(snapshot, digest)) for task, digest in bound if digest not in held.workflows]
+    plans = [
+        (task, store.plan(snapshot, digest)) for task, digest in bound if digest not in store.definitions.workflows
+    ]
     tasks = [
         BoundTask(
             task_id=task, workflow=old.workflow, digest=old.digest, changes=old.differences(newest[old.workflow].plan)
@@ -112,20 +114,20 @@ def check(
         undrained=[Undrained(**_place(run)) for run in busy if run.worker or run.processes],
         unsettled=[Unsettled(**_place(run), effect_id=run.effect or "") for run in busy if run.unsettled],
         tasks=tasks,
-        missing=_missing(snapshot, held, planned),
+        missing=_missing(snapshot, store, planned),
     )
 
 
-def stranded_ids(snapshot: Snapshot, held: Definitions) -> list[str]:
+def stranded_ids(snapshot: Snapshot, store: RunStore) -> list[str]:
     """Every unfinished run of a held workflow whose version is not held, but for those that a parent will move."""
-    digests = [each.digest for each in check(snapshot, held).definitions if not each.held]
+    digests = [each.digest for each in check(snapshot, store).definitions if not each.held]
     return snapshot.column(_heads, digests)
 
 
-def _missing(snapshot: Snapshot, held: Definitions, planned: Iterable[tuple[int, str]]) -> list[Missing]:
-    once = set(snapshot.column(_taken_by, held.target)) - held.newest_held().keys()
+def _missing(snapshot: Snapshot, store: RunStore, planned: Iterable[tuple[int, str]]) -> list[Missing]:
+    once = set(snapshot.column(_taken_by, store.definitions.target)) - store.definitions.newest_held().keys()
     # One that another module has taken since has moved there.
-    gone = sorted(id for id in once if snapshot.rows(newest_definition, id)[0][1] == held.target)
+    gone = sorted(id for id in once if snapshot.rows(newest_definition, id)[0][1] == store.definitions.target)
     wanted, found = sorted(planned) if gone else [], list[Missing]()
     for id in gone:
         digests = snapshot.column(_open_counts, [id])

@@ -7,14 +7,15 @@ from ....engine.ledger.snapshot import Snapshot
 from ....engine.ledger.sql import Param, Statement, among
 from ....engine.processes import machine_name
 from ....engine.runs.definitions import Definitions
+from ....engine.runs.store import RunStore
 from ..tables import pages
 
 
 def pin_here(tx: Snapshot) -> None:
     """Those that have begun a local node, and the children and stages that would have followed them."""
-    held, machine, local = Definitions(), machine_name(), list[str]()
+    store, machine, local = RunStore(Definitions()), machine_name(), list[str]()
     for (digest,) in (row for page in pages(tx, definitions, ("digest",)) for row in page):
-        if nodes := [node.id for node in held.plan(tx, digest).nodes if node.local]:
+        if nodes := [node.id for node in store.plan(tx, digest).nodes if node.local]:
             local.append(digest)
             tx.rows(_pin_begun, machine, digest, nodes)
     if local:

@@ -16,6 +16,7 @@ from ....engine.runs.definitions import Definitions
 from ....engine.runs.leases import Workers, mode_of
 from ....engine.runs.reading.viewer import Viewer, moment
 from ....engine.runs.schedules import list_schedules
+from ....engine.runs.store import RunStore
 from ....owner.tasks.table import OwnedRow, owned
 from ....owner.tasks.viewer import TaskViewer
 from ..backups.fencing import BY_LEAVING
@@ -24,8 +25,8 @@ from .findings import SHOWN_MAX, Finding
 
 
 def stuck(snapshot: Snapshot) -> Iterator[Finding]:
-    held, workers = Definitions(), Workers(snapshot)
-    viewer = Viewer(snapshot, held, brief=True)
+    store, workers = RunStore(Definitions()), Workers(snapshot)
+    viewer = Viewer(snapshot, store, brief=True)
     for why in workers.gone.values():
         message = f"A worker is gone ({why}). The next worker takes its runs."
         yield Finding("warning", "workers", message)
@@ -38,7 +39,7 @@ def stuck(snapshot: Snapshot) -> Iterator[Finding]:
         message = "The ledger is in maintenance, so no node starts."
         yield Finding("stuck", "maintenance", message, viewer.command("maintenance resume"))
     yield from _runs(snapshot, viewer, workers)
-    yield from _tasks(snapshot, held, viewer)
+    yield from _tasks(snapshot, store, viewer)
     for schedule in list_schedules(snapshot):
         if schedule.error or schedule.overdue:
             why = schedule.error or f"no worker has fired it for {schedule.next_at:%Y-%m-%d %H:%M} UTC."
@@ -96,11 +97,11 @@ def _trouble(run: RunRow, now_ms: int, viewer: Viewer, workers: Workers) -> str 
     return "unserved" if run.status == "queued" or (run.due_ms or now_ms) < now_ms else None
 
 
-def _tasks(snapshot: Snapshot, held: Definitions, viewer: Viewer) -> Iterator[Finding]:
+def _tasks(snapshot: Snapshot, store: RunStore, viewer: Viewer) -> Iterator[Finding]:
     rows = [OwnedRow(*row) for row in snapshot.rows(_open_tasks)]
     waiting = [row for row in rows if row.reason or not viewer.is_held(row.workflow or "", row.digest)]
     for row in waiting[:SHOWN_MAX]:
-        state = TaskViewer(snapshot, held, row).state()
+        state = TaskViewer(snapshot, store, row).state()
         why = f": {state.error.message}" if state.error else "."
         yield Finding("stuck", "task", f"Task {row.number} waits for {row.reason or 'a worker'}{why}", state.next)
     if (more := len(waiting) - SHOWN_MAX) > 0:

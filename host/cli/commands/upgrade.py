@@ -64,7 +64,7 @@ def upgrade(
         ledger = await host.ledger()
         for id in [each.task_id for each in (await host.check()).tasks] if all else [task] if task is not None else []:
             await mover.move_task(id, drive=driving)
-        ids = await ledger.read(lambda snapshot: stranded_ids(snapshot, host.definitions)) if all else runs
+        ids = await ledger.read(lambda snapshot: stranded_ids(snapshot, host.store)) if all else runs
         for first in range(0, len(ids), _AT_ONCE):
             await asyncio.gather(*(mover.move_run(id, value) for id in ids[first : first + _AT_ONCE]))
         return await mover.finish(drive=driving)

@@ -68,7 +68,7 @@ async def run_batch(
 
 def _states(host: Host, batch: Batch, first: int, snapshot: Snapshot) -> list[RunState | Pruned]:
     rows = batch.runs(snapshot, first, _STATES_AT_ONCE)
-    kept = iter(Viewer(snapshot, host.definitions, brief=False).states([r for r in rows if not isinstance(r, Pruned)]))
+    kept = iter(Viewer(snapshot, host.store, brief=False).states([r for r in rows if not isinstance(r, Pruned)]))
     return [row if isinstance(row, Pruned) else next(kept) for row in rows]
 
 

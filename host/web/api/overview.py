@@ -33,7 +33,7 @@ class Health(View):
 @routes.get("/api/inbox")
 async def get_inbox(call: Call) -> Inbox:
     """All that waits for a person."""
-    return await call.read(partial(read_inbox, held=call.host.definitions))
+    return await call.read(partial(read_inbox, store=call.host.store))
 
 
 @routes.get("/api/workflows")

@@ -195,7 +195,7 @@ async def upgrade_stranded_runs(call: Call, body: Moving = _MOVING) -> list[Upgr
         except RemitError as error:
             return Refused.of(id, error)
 
-    return await together(move, await call.read(lambda snapshot: stranded_ids(snapshot, held)))
+    return await together(move, await call.read(lambda snapshot: stranded_ids(snapshot, call.host.store)))
 
 
 async def _for_matching(call: Call, verb: Verb, body: Matching, command: Command) -> list[RunState | Refused]:

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from fastapi import Response
 
-from ....delivery import store
+from ....delivery import records
 from ....delivery.commands import receipt_schema
 from ....engine import RemitError
 from ....engine.artifacts import parse
@@ -37,16 +37,16 @@ routes = router()
 
 @routes.get("/")
 async def inbox(call: Call) -> Response:
-    found = await call.read(partial(read_inbox, held=call.host.definitions))
+    found = await call.read(partial(read_inbox, store=call.host.store))
     return page(call, "inbox", inbox=found, most=COUNTED_MAX)
 
 
 @routes.get("/effects/{id}")
 async def effect(call: Call, id: str) -> Response:
     def look(snapshot: Snapshot) -> dict[str, object]:
-        row = store.find(snapshot, id)
-        schema = receipt_schema(snapshot, call.host.definitions, snapshot.run(row.run), row.node)
-        return {"effect": store.views(snapshot, [row])[0], "receipt_schema": schema}
+        row = records.find(snapshot, id)
+        schema = receipt_schema(snapshot, call.host.store, snapshot.run(row.run), row.node)
+        return {"effect": records.views(snapshot, [row])[0], "receipt_schema": schema}
 
     return page(call, "effect", **await call.read(look))
 
@@ -67,9 +67,9 @@ async def tasks(call: Call, closed: bool | None = None, cursor: str | None = Non
 @routes.get("/tasks/{id}")
 async def task(call: Call, id: TaskId) -> Response:
     def look(snapshot: Snapshot) -> dict[str, object]:
-        row, held = find_owned(snapshot, id, None), call.host.definitions
-        viewer, waiter = TaskViewer(snapshot, held, row), row.behind and holding_up(snapshot, snapshot.run(row.behind))
-        needs = with_needs(snapshot, held, [waiter])[0] if waiter and waiter.for_person else None
+        row, store = find_owned(snapshot, id, None), call.host.store
+        viewer, waiter = TaskViewer(snapshot, store, row), row.behind and holding_up(snapshot, snapshot.run(row.behind))
+        needs = with_needs(snapshot, store, [waiter])[0] if waiter and waiter.for_person else None
         return {"task": viewer.state(), "view": viewer.view(), "held": needs}
 
     return page(call, "task", **await call.read(look))

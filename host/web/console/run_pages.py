@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple, get_args
 import sqlalchemy as sa
 from fastapi import Query, Response
 
-from ....delivery import store
+from ....delivery import records
 from ....engine import Event, NodeState, Page, RemitError, Run, RunState
 from ....engine.artifacts import CorruptArtifact, parse
 from ....engine.definition.plan import RESULT
@@ -20,10 +20,10 @@ from ....engine.outcomes import Problem, Reason
 from ....engine.runs.agents.conversation import Conversation
 from ....engine.runs.children.fanout import shown_reason
 from ....engine.runs.children.relatives import holding_up
-from ....engine.runs.definitions import Definitions
 from ....engine.runs.reading.events import EVENT, run_events, selected
 from ....engine.runs.reading.lookup import find_run, list_rows, workflow_ids
 from ....engine.runs.reading.viewer import Viewer, moment
+from ....engine.runs.store import RunStore
 from ....owner.board.task_rows import find_task
 from ...inbox import with_needs
 from ..api.events import After
@@ -65,7 +65,7 @@ async def runs(
     filters = {name: value or None for name, value in given.items()}
 
     def look(snapshot: Snapshot) -> tuple[Page[Line], list[str]]:
-        return _lines(snapshot, call.host.definitions, filters, ROWS, cursor), sorted(snapshot.column(workflow_ids))
+        return _lines(snapshot, call.host.store, filters, ROWS, cursor), sorted(snapshot.column(workflow_ids))
 
     lines, workflows = await call.read(look)
     choices = {"workflow": workflows, "status": get_args(Status), "reason": get_args(Reason)}
@@ -74,13 +74,13 @@ async def runs(
 
 @routes.get("/{id}")
 async def run(call: Call, id: str, generation: Generation = None) -> Response:
-    held = call.host.definitions
+    store = call.host.store
 
     def look(snapshot: Snapshot) -> tuple[RunRow, dict[str, object]]:
         row = find_run(snapshot, id, None, None)
-        waiter, plan = holding_up(snapshot, row), held.plan(snapshot, row.digest)
-        own, *behind = with_needs(snapshot, held, [row] if waiter is row else [row, waiter])
-        shown = own.run if generation in (None, row.generation) else _state_in(snapshot, held, row, generation)[1]
+        waiter, plan = holding_up(snapshot, row), store.plan(snapshot, row.digest)
+        own, *behind = with_needs(snapshot, store, [row] if waiter is row else [row, waiter])
+        shown = own.run if generation in (None, row.generation) else _state_in(snapshot, store, row, generation)[1]
         return row, {
             "run": own.run,
             "held": behind[0] if behind else own,
@@ -89,14 +89,14 @@ async def run(call: Call, id: str, generation: Generation = None) -> Response:
             "generations": [each for each in _turns(snapshot, row) if each.kind != "run.upgraded"]
             if row.generation > 1
             else [],
-            "children": _lines(snapshot, held, {"parent": row.id}, CHILDREN, None) if plan.has_children else [],
+            "children": _lines(snapshot, store, {"parent": row.id}, CHILDREN, None) if plan.has_children else [],
             "task_status": row.task and find_task(snapshot, None, row.task).status,
         }
 
     row, found = await call.read(look)
     team: dict[str, object]
     try:
-        team = {"members": await Run(await call.host.ledger(), held, row).members(), "team_damage": None}
+        team = {"members": await Run(await call.host.ledger(), store, row).members(), "team_damage": None}
     except CorruptArtifact as error:
         team = {"members": [], "team_damage": error}
     return page(call, "run", **found, **team)
@@ -115,10 +115,10 @@ async def letters(call: Call, id: str) -> Response:
 @routes.get("/{id}/nodes/{node}")
 async def node(call: Call, id: str, node: str, generation: Generation = None) -> Response:
     def look(snapshot: Snapshot) -> dict[str, object]:
-        row, state = _state_in(snapshot, call.host.definitions, find_run(snapshot, id, None, None), generation)
+        row, state = _state_in(snapshot, call.host.store, find_run(snapshot, id, None, None), generation)
         made = [
             each
-            for each in store.of_run(snapshot, row.number)
+            for each in records.of_run(snapshot, row.number)
             if (each.generation, each.node) == (row.generation, node)
         ]
         told = selected(snapshot, row, _of_node, row.generation, _node_of(state, node).id)[::-1]
@@ -136,7 +136,7 @@ async def node(call: Call, id: str, node: str, generation: Generation = None) ->
 @routes.get("/{id}/nodes/{node}/conversation")
 async def conversation(call: Call, id: str, node: str, generation: Generation = None) -> Response:
     def look(snapshot: Snapshot) -> object:
-        row, state = _state_in(snapshot, call.host.definitions, find_run(snapshot, id, None, None), generation)
+        row, state = _state_in(snapshot, call.host.store, find_run(snapshot, id, None, None), generation)
         return list(Conversation.load(snapshot, row, _node_of(state, node).id).messages(node))
 
     return page(call, "conversation", messages=await call.read(look))
@@ -152,10 +152,10 @@ async def history(call: Call, id: str, after: After = 0) -> Response:
 
 
 def _lines(
-    snapshot: Snapshot, held: Definitions, filters: dict[str, str | None], limit: int, cursor: str | None
+    snapshot: Snapshot, store: RunStore, filters: dict[str, str | None], limit: int, cursor: str | None
 ) -> Page[Line]:
     def line(run: RunRow) -> Line:
-        at = held.plan(snapshot, run.digest).node(run.node).title if run.node not in (None, RESULT) else ""
+        at = store.plan(snapshot, run.digest).node(run.node).title if run.node not in (None, RESULT) else ""
         standing = f"waiting for {shown_reason(run)}" if run.status == "waiting" else run.status
         return Line(
             run, standing, at, moment(run.created_ms), max(0, (run.ended_ms or snapshot.now_ms) - run.created_ms)
@@ -165,7 +165,7 @@ def _lines(
     return Page(map(line, rows), rows.cursor)
 
 
-def _state_in(snapshot: Snapshot, held: Definitions, run: RunRow, generation: int | None) -> tuple[RunRow, RunState]:
+def _state_in(snapshot: Snapshot, store: RunStore, run: RunRow, generation: int | None) -> tuple[RunRow, RunState]:
     """An earlier generation is shown as a run that has ended, with the input and the definition that it had."""
     if generation is not None and generation != run.generation:
         turns = _turns(snapshot, run)
@@ -177,7 +177,7 @@ def _state_in(snapshot: Snapshot, held: Definitions, run: RunRow, generation: in
         later = (each.data["was"] for each in turns if each.generation > generation and "was" in each.data)
         run = replace(run, generation=generation, input=inputs[0], digest=next(later, run.digest), node=None)
         run = replace(run, status="cancelled", ended_ms=snapshot.now_ms, problem=None, failure=None, barred=False)
-    return run, Viewer(snapshot, held, brief=True).states([run])[0]
+    return run, Viewer(snapshot, store, brief=True).states([run])[0]
 
 
 def _node_of(state: RunState, id: str) -> NodeState:

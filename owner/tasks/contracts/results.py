@@ -70,7 +70,7 @@ def repaired(task: TaskDraft, input: Artifact) -> None:
 
 def _file(task: TaskDraft, stage: StageRecord, evidence: Found, confidence: Confidence) -> list[int]:
     run = task.tx.run(stage.run or 0)
-    plan = task.held.plan(task.tx, run.digest)
+    plan = task.store.plan(task.tx, run.digest)
     facts: list[NewFact] = []
     for node, ref in evidence:
         what = "Receipt" if plan.node(node).kind == "effect" else "Output"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
-from ....delivery import Effect, store
+from ....delivery import Effect, records
 from ....delivery.history import pool
 from ....delivery.keeper import Keeper
 from ....engine import Node, RemitError, RunError, Workflow
@@ -45,9 +45,9 @@ class TaskReader:
 
     def task_view(self) -> TaskView:
         """With the requirement and the results in their workflows' types, where this host holds those."""
-        held = self.keeper.site.definitions
-        view = self.read(lambda snapshot: TaskViewer(snapshot, held, self.row, self.record, brief=False).view())
-        if first := held.newest_held().get(self.record.stages[0].workflow):
+        store = self.keeper.site.store
+        view = self.read(lambda snapshot: TaskViewer(snapshot, store, self.row, self.record, brief=False).view())
+        if first := store.definitions.newest_held().get(self.record.stages[0].workflow):
             with contextlib.suppress(Unfit):
                 typed = first.input.decode(canonical(view.requirement))
                 stored = parse(first.input.encode(typed).body)
@@ -55,7 +55,9 @@ class TaskReader:
                     view = view.model_copy(update={"requirement": typed})
 
         def read_result(stage: StageState) -> Any:
-            workflow = held.workflows.get(stage.digest or "") or held.newest_held().get(stage.workflow)
+            workflow = store.definitions.workflows.get(stage.digest or "") or store.definitions.newest_held().get(
+                stage.workflow
+            )
             return workflow.read_result(canonical(stage.result)) if workflow else stage.result
 
         view._read_result = read_result  # pyright: ignore[reportPrivateUsage]
@@ -130,7 +132,7 @@ class StageView:
     def effects(self) -> list[Effect]:
         """Those that this generation and its children have made, or whose receipts they hold. Oldest first."""
         run, port_of = self._run, self._reader.keeper.adapters.port_of
-        return self._reader.read(lambda at: store.views(at, pool.in_force(at, run, self._steps), port_of))
+        return self._reader.read(lambda at: records.views(at, pool.in_force(at, run, self._steps), port_of))
 
     @cached_property
     def task(self) -> TaskView:

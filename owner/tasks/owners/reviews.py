@@ -12,8 +12,8 @@ from ....engine.readback import Unfit
 from ....engine.redaction import storable
 from ....engine.runs import commands
 from ....engine.runs.children.fanout import shown_reason
-from ....engine.runs.definitions import newest_definition
 from ....engine.runs.starting import start_for_task
+from ....engine.runs.store import newest_definition
 from ..draft import TaskDraft
 from ..viewer import TaskViewer
 from .admission import admit
@@ -60,9 +60,9 @@ def drop(task: TaskDraft, *, cleanup: bool = True) -> None:
 def _begin(task: TaskDraft, digest: str) -> None:
     record = task.record
     task.emit("task.review", owner=record.owner)
-    view = TaskViewer(task.tx, task.held, task.row, record).view()
+    view = TaskViewer(task.tx, task.store, task.row, record).view()
     input = task.tx.store(Artifact.of(canonical(view.model_dump(mode="json"))))
-    record.review = start_for_task(task.tx, task.held, task.id, digest, input).number
+    record.review = start_for_task(task.tx, task.store, task.id, digest, input).number
     record.review_revision, record.decisions = task.row.revision, record.decisions + 1
 
 
