@@ -76,6 +76,8 @@ class Writer:
         self.probe: Probe | None = None
         self.refusal: RemitError | None = None
         """Why it takes no more operations."""
+        self.unknown_commits = 0
+        """Those that were reported as failed, and may have landed. Patient operations are made again after them too."""
         self._database = database
         self._clock = clock
         self.run_watchers = Watchers[RunRow](lambda snapshot, numbers: snapshot.runs(runs_by_number, numbers))
@@ -286,6 +288,8 @@ class Writer:
             except Exception as error:
                 if optimistic and operation.seen:
                     raise Contention("it may have failed only because its run has changed") from error
+                if writes and not isinstance(error, RemitError):
+                    raise  # Its read may have sent a neighbour's write.
                 if not isinstance(error, RemitError) or tx.writes != writes:
                     self._refuse([operation], error)
                     return None
@@ -293,7 +297,8 @@ class Writer:
         return answers
 
     def _endure(self, error: Exception) -> None:
-        """Nothing was committed: keep the work, tell those who have waited long enough, and back off."""
+        """Keep the work, tell those who have waited long enough, and back off."""
+        self.unknown_commits += isinstance(error, StorageFault) and error.code == "E_COMMIT_UNKNOWN"
         now = time.monotonic()
         if self._fault_since is None or now - self._fault_last > FAULT_MEMORY_SECONDS:
             self._fault_since = now

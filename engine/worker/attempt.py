@@ -158,16 +158,19 @@ class Attempt(Activity):
 
     def commit(self, change: Callable[[Draft, Transaction], T]) -> Future[T]:
         """Write in the middle of the attempt. It outlasts storage faults, and raises `LeaseLost` if it is too late."""
+        writer = self.site.ledger.writer
+        unknown = writer.unknown_commits
 
         def apply(tx: Transaction) -> T:
-            if not self.holds(run := tx.run(self.run.number)):
+            # A change that may have landed is not made twice: the next attempt starts from what the ledger has.
+            if not self.holds(run := tx.run(self.run.number)) or writer.unknown_commits != unknown:
                 raise LeaseLost
             answer = change(draft := self.site.store.draft(tx, run, self.steps), tx)
             self.site.store.save(tx, draft)
             return answer
 
         seen = [self.last_seen] if self.holds(self.last_seen) else []
-        return self.site.ledger.writer.submit(apply, patient=True, here=self.is_alone, seen=seen)
+        return writer.submit(apply, patient=True, here=self.is_alone, seen=seen)
 
     def deciding(self, decide: Callable[[Transaction, Draft], Outcome]) -> Deferred:
         """An outcome that is worked out in the concluding commit, unless the attempt has been stopped or lost."""

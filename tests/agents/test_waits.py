@@ -8,9 +8,10 @@ from pydantic_ai.models.function import FunctionModel
 
 from desk import desk, lookup_tool, said
 from remit.engine import Budget, RunBlocked, tool
+from remit.engine.ledger.database import StorageFault
 from remit.host import Host
 from remit.host.testing import Call, ScriptedModel, Submit
-from support import kinds, refused, sql, statuses, waiting_for
+from support import kinds, refused, sql, statuses, until, waiting_for
 
 FINE = Submit({"cents": 1})
 LOOK = Call("lookup", order="A17")
@@ -35,6 +36,21 @@ async def test_answer_continues_the_same_conversation_on_another_host(make_host)
     state = await run.state()
     assert (state.generation, state.usage.steps, state.question, len(model.requests)) == (1, 3, None, 3)
     assert model.requests[2][-1].parts[0].content == {"answer": {"order": "A17"}}
+
+
+async def test_step_whose_commit_may_have_landed_is_not_recorded_twice(make_host):
+    def probe(side, tx):
+        if side == "after" and model.requests and tx.saved and not doubted:
+            doubted.append(True)
+            raise StorageFault(tx.database.location, "a commit's answer was lost", "", code="E_COMMIT_UNKNOWN")
+
+    doubted, model = [], ScriptedModel([LOOK, FINE])
+    host = make_host(model=model)
+    host.settings.probe = probe
+    run = await (await host).start(desk(lookup_tool()))
+    await until(lambda: len(model.requests) == 2)
+    state = await run.settled()
+    assert (state.status, state.usage.steps, len(await said(run, "call"))) == ("succeeded", 2, 2)
 
 
 @pytest.mark.parametrize("may_ask", [["ann"], lambda brief: brief["requester"]])

@@ -12,6 +12,8 @@ import pytest
 
 from fault_proxy import FaultProxy
 from remit.engine import RunBlocked, Workflow
+from remit.engine.ledger import schema
+from remit.engine.ledger.sql import insert
 from remit.host import Host
 from support import Gate, refused, sql, wait_until
 
@@ -246,3 +248,16 @@ async def test_write_that_the_database_refuses_fails_alone(make_host, ledger):
     sql(ledger, "CREATE UNIQUE INDEX one_of_each ON remit_runs (priority)")
     answers = await asyncio.gather(*(host.start(wf, priority=n) for n in (1, 2, 2, 3)), return_exceptions=True)
     assert [isinstance(answer, Exception) for answer in answers] == [False, False, True, False]
+
+
+async def test_write_that_the_database_refuses_is_not_blamed_on_a_neighbour(make_host):
+    host = await make_host(worker=False)
+    ledger, gate = await host.ledger(), Gate()
+    ledger.writer.submit(lambda _: gate.wait())
+    await gate.reached()
+    impossible = ledger.writer.submit(lambda tx: tx.queue(insert(schema.commands, ("id",)), ["with no content"]))
+    innocent = asyncio.ensure_future(host.effects.fence())
+    await asyncio.sleep(0)
+    gate.open()
+    assert (await innocent).adapters == "*"
+    assert "null" in str(impossible.exception()).lower()
