@@ -177,7 +177,8 @@ class Course:
         message = (
             f"The outcome of effect {effect.id} (`{effect.adapter}`) is unknown: {problem.message.removesuffix('.')}."
         )
-        command = f"resolve {effect.id}" if why.lasting else f"reconcile {effect.id} {{target}}"
+        resolve = f"resolve {effect.id} --revision {effect.revision}"
+        command = resolve if why.lasting else f"reconcile {effect.id} {{target}}"
         for_person = why.lasting or effect.failed_looks >= FAILED_LOOKS_MAX
         # After a mismatch, no lookup can say that all is well.
         due_in_ms = None if problem.code == "E_MISMATCH" else max(0, delay_ms)

@@ -22,6 +22,7 @@ def effect_detail(effect: Effect) -> list[str]:
         "Request": exact(effect.request),
         "Receipt": exact(effect.receipt) if effect.state == "applied" else "",
         "Key": effect.key,
+        "Revision": str(effect.revision) if effect.state == "unknown" else "",
         "Asks": one_line(effect.reason or ""),
         "Expires": local(effect.expires_at) if effect.expires_at and not effect.settled_at else "",
         "Approved": f"by {effect.approved_by} at {local(effect.approved_at)}" if effect.approved_at else "",

@@ -95,6 +95,16 @@ def test_deny_revoke_and_fence(desk, bank):
     assert bank.paid == [5]
 
 
+def test_finding_about_an_earlier_send_does_not_repeat_a_later_one(desk, bank):
+    desk.edit("app.py", '"BANK"])', '"BANK"], reconcile=None)')
+    bank.script = ["lose request", "lose answer"]
+    printed = desk.json(f"{RUN} --allow '*'", 3)["next"]
+    desk.type(f"{printed} --not-applied")
+    assert desk.json(f"{RUN} --allow '*'", 3)["reason"] == "outcome"
+    assert desk.json(f"{printed} --not-applied", 1)["code"] == "E_STALE"
+    assert len(bank.paid) == 1
+
+
 def test_unknown_outcome_is_resolved_by_hand_or_reconciled_with_mended_code(desk, bank):
     desk.edit("app.py", '"BANK"])', '"BANK"], reconcile=None)')
     bank.script = ["lose answer", "lose request", "lose answer"]

@@ -94,6 +94,7 @@ def resolve(
     not_applied: bool = False,
     failed: bool = False,
     reason: Reason = "",
+    revision: int | None = None,
     common: Audited = AUDITED,
 ) -> None:
     """Say what became of an effect whose outcome is unknown. With --receipt, it was applied.
@@ -104,6 +105,8 @@ def resolve(
         It did not happen and no longer can: send it again.
     failed
         It did not happen and no longer can: fail its node.
+    revision
+        The one that you looked into. If the effect has been sent again since, nothing happens.
     """
     if (receipt is not None) + not_applied + failed != 1:
         found = common.with_host(lambda host: host.effects.get(effect))
@@ -113,7 +116,7 @@ def resolve(
             "--receipt JSON if it was applied; --not-applied to send it again; --failed to give it up.",
         )
     verdict = NotApplied() if not_applied else given_up(reason) if receipt is None else read_input(receipt, "receipt")
-    _decide(common, lambda effects: effects.resolve(effect, verdict, reason=reason, **common.audit))
+    _decide(common, lambda effects: effects.resolve(effect, verdict, reason=reason, revision=revision, **common.audit))
 
 
 def fence(
