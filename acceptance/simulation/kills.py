@@ -100,11 +100,12 @@ def _round(record: str, counts: Counter[str]) -> list[str]:
     finally:
         for pid in client, *workers:
             os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+            if os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) > 0:
+                world.note("verdict", found=[f"error: process {pid} has failed by itself"])
         os.close(doomed)
         os.close(doom)
     verdicts = world.all("verdict")
-    return verdicts[0].found if verdicts else ["error: the round has no verdict"]
+    return [each for verdict in verdicts for each in verdict.found] if verdicts else ["error: the round has no verdict"]
 
 
 async def _work(side: str, commits: int, doom: int) -> None:

@@ -14,7 +14,7 @@ from forks import in_a_fork
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=_stretch, help="FIRST:END, without END. By default 0:1000, and 100 kills.")
+    parser.add_argument("--seeds", type=seed_range, help="FIRST:END, without END. By default 0:1000, and 100 kills.")
     parser.add_argument("--kills", type=int, help="Kill real workers at least this often.")
     parser.add_argument("--replay", metavar="SCHEDULE", help="Run one schedule again, and print all that happens.")
     parser.add_argument("--postgresql", metavar="URL", help="Use a new schema on this server, and not SQLite.")
@@ -47,7 +47,7 @@ def main() -> int:
     return int(bool(failed))
 
 
-def _stretch(text: str) -> range:
+def seed_range(text: str) -> range:
     first, end = map(int, text.split(":"))
     return range(first, end)
 
