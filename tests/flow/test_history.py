@@ -169,6 +169,18 @@ async def test_fork_behind_an_outcome_that_is_left_to_a_person_rests_until_it_is
     assert (await fork.result(PATIENCE), till.paid) == (1, [1])
 
 
+async def test_fork_rests_behind_a_send_that_a_deploy_has_stranded(make_host, crash_at):
+    till, crash = Till(), crash_at("after:effect.dispatched")
+    till.reconcile, till.idempotent = None, True
+    new = payer(till, request=lambda requirement: requirement + 0)
+    run = await (await make_host(authorize=ALLOW)).start(payer(till), 1)
+    await crash
+    run = await (await make_host([new], authorize=ALLOW)).run(run.id)
+    await waiting_for(run, "version")
+    await (fork := await run.fork()).upgrade(new)
+    assert (await fork.settled(PATIENCE)).next.startswith(f"remit show {run.id}")
+
+
 @pytest.mark.parametrize("owned", [False, True])
 async def test_clean_up_of_superseded_work_that_a_deploy_strands_is_moved_by_its_next_command(make_host, owned):
     def versions(version):
