@@ -62,6 +62,8 @@ async def follow(host: Host, line: str, state: RunState | TaskState) -> None:
                 words += ["--not-applied"] if found == NotApplied() else ["--receipt", found.model_dump_json()]
         case "signal":
             facts["value"] = len(world.notes)
+        case "worker" if "--until-idle" not in words:
+            words.append("--until-idle")  # This person has only one terminal.
         case "fence":
             verb, subject = "lift", words[-1]
         case "task" | "board":

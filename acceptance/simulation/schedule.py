@@ -74,6 +74,8 @@ class Schedule(Weather):
         try:
             with redirect_stdout(sys.stdout), redirect_stderr(sys.stderr):  # It may end inside a typed command.
                 self._scheduler.run(lambda: found, STEPS_MAX)
+        except TimeoutError as error:
+            return [f"no end: {error}"]
         except Exception:
             return [f"error: {traceback.format_exc()}"]
         return found[0]

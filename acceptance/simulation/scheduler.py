@@ -94,7 +94,7 @@ class Scheduler:
                 if until():
                     return
                 self._step()
-            raise TimeoutError(f"there is no end after {steps_max:,} steps")
+            raise TimeoutError(f"it is not over after {steps_max:,} steps")
         finally:
             asyncio._set_running_loop(None)
             for process in self.processes.values():
