@@ -112,8 +112,8 @@ class Project:
 
     def __exit__(self, *_):
         for process in self._started:
-            process.kill()
-            process.communicate()
+            with process:  # Its pipes are closed unread, since a child of its own may still hold them.
+                process.kill()
 
     def write(self, name, text):
         (self.folder / name).write_text(textwrap.dedent(text))

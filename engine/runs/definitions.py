@@ -37,22 +37,8 @@ class Definitions:
     def hold(self, *workflows: Workflow, ledger: Snapshot | None = None) -> None:
         """Offer to execute them. One replaces a different twin only if `ledger` shows that no run is left to that."""
         new: dict[str, Workflow] = {}
-
-        def add(workflow: Workflow) -> None:
-            if (twin := new.get(workflow.digest) or self.workflows.get(workflow.digest)) is not workflow:
-                node = twin and differing_node(twin, workflow)
-                if node and (ledger is None or ledger.rows(_any_open, workflow.digest)):
-                    raise bad_definition(
-                        f"Two workflows `{workflow.id}` have one digest, but their node `{node}` is bound to different "
-                        "objects or targets. A run could not tell which is its own.",
-                        "Give them different ids or `rules`, or pass live objects in `deps`.",
-                    )
-                for child in workflow.children:
-                    add(child)
-                new[workflow.digest] = workflow
-
         for workflow in workflows:
-            add(self.know(workflow))
+            self._gather(self.know(workflow), new, ledger)
         if new:
             with self._lock:
                 require_agreement(_limits(held := {**self.workflows, **new}))
@@ -67,6 +53,20 @@ class Definitions:
             message = f"This host has no workflow {id!r:.140}."
             raise RemitError("E_NOT_FOUND", message, f"It has {', '.join(held) or 'none'}.")
         return held[id]
+
+    def _gather(self, workflow: Workflow, new: dict[str, Workflow], ledger: Snapshot | None) -> None:
+        """Add to `new` the workflow and those of its descendants that are not held."""
+        if (twin := new.get(workflow.digest) or self.workflows.get(workflow.digest)) is not workflow:
+            node = twin and differing_node(twin, workflow)
+            if node and (ledger is None or ledger.rows(_any_open, workflow.digest)):
+                raise bad_definition(
+                    f"Two workflows `{workflow.id}` have one digest, but their node `{node}` is bound to different "
+                    "objects or targets. A run could not tell which is its own.",
+                    "Give them different ids or `rules`, or pass live objects in `deps`.",
+                )
+            for child in workflow.children:
+                self._gather(child, new, ledger)
+            new[workflow.digest] = workflow
 
 
 def _limits(held: Mapping[str, Workflow]) -> Iterator[tuple[str, Limit]]:
