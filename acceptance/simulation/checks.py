@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from client import signature
-from workloads import PROVERS
+from workloads import BUG, PROVERS
 from world import Note, world
 
 import bank
@@ -240,8 +240,11 @@ def everything_ends(ending: Ending) -> Breaches:
             yield f"effect {effect.id} is left {effect.state}"
 
 
-def nothing_goes_wrong_inside(_: Ending) -> Breaches:
-    return (error.text for error in world.all("error"))
+def nothing_goes_wrong_inside(ending: Ending) -> Breaches:
+    yield from (error.text for error in world.all("error"))
+    for event in ending.events:
+        if event.data.get("code") == "E_EXCEPTION" and BUG not in event.data.get("message", BUG):
+            yield f"a node is blamed for {event.data['message']}"
 
 
 def _payments() -> list[Note]:

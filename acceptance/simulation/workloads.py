@@ -10,6 +10,7 @@ from bank import Desk, KeyedDesk, LookupDesk, Payment, Receipt
 from remit.engine import Context, Failure, Limit, Retry, Transient, Workflow
 from remit.owner import Complete, OwnerContract, Repair, StageView, TaskView, Unmet
 
+BUG = "a simulated bug"
 QUICK = Retry(attempts=2, delay=0.1)
 DESKS = {"lookup": LookupDesk(), "keyed": KeyedDesk(), "blind": Desk()}
 PROVERS = {"drafted": "draft", "paid": "release", "audited": "audit"}
@@ -36,7 +37,7 @@ def work(ctx: Context, node: str, order: Order, read: int | None = None, good: b
         case "transient":
             raise Transient("try again")
         case "bug":
-            raise LookupError("a bug")
+            raise LookupError(BUG)
         case "failure":
             raise Failure("GIVEN_UP", "it cannot be done")
     return note.at
