@@ -28,11 +28,6 @@ def pytest_configure(config):
         os.environ[SERVER] = stack.enter_context(temporary_server()) or ""
 
 
-def pytest_xdist_auto_num_workers():
-    # Many tests mostly wait, for a lease, a timer or another process.
-    return min(2 * (os.cpu_count() or 1), 16)
-
-
 def pytest_terminal_summary(terminalreporter):
     if not os.environ[SERVER]:
         terminalreporter.write_line(f"PostgreSQL is not installed and {SERVER} is not set: its tests were skipped.")
