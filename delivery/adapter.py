@@ -38,8 +38,8 @@ class Adapter(Generic[Request, Receipt]):
     `reconcile(request, key)` returns a receipt, `NotApplied()`, `Pending()` or a `Failure`. Anything else, and anything
     raised, leaves the outcome unknown. Without it, a person resolves an unknown outcome.
 
-    `execute_rest(request, key)` is for an action of many parts. Once `NotApplied(rest=...)` is proved, it is called in
-    the place of `execute`, and sends only the parts that it finds missing.
+    `execute_rest(request, key)` is for an action of many parts. It takes the place of `execute` after the first send,
+    and sends only the parts that it finds missing.
 
     `resources(request)` names what the action needs to itself until it is settled.
     """

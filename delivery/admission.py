@@ -8,7 +8,7 @@ from ..engine.artifacts import Artifact
 from ..engine.outcomes import Outcome, Output, Problem, Stopped, Wait
 from ..engine.redaction import storable
 from ..engine.runs.transitions import stop_cause
-from . import fences, records, resources, restores
+from . import fences, partial, records, resources, restores
 from .adapter_calls import Doubt, doubt
 from .authorization import Ask, Decision, Deny
 from .history import kin, pool, precedents
@@ -40,7 +40,9 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
     effect, draft, run = course.effect, course.draft, course.draft.run
     if stopping or run.paused or run.next_digest or stop_cause(run, draft.plan.node(effect.node)):
         return Stopped("asked to stop")
-    if effect.state == "applied" and effect.receipt:  # By a receipt that came after the node had failed.
+    if effect.state == "applied" and effect.receipt:  # In part, or by a receipt that came after the node had failed.
+        if wait := partial.obstacle(course.tx, run.number, effect):
+            return wait
         effect.hold_at(run.number, run.generation, effect.node)
         records.put(course.tx, effect)
         return Output(course.tx.artifact(effect.receipt))
@@ -51,7 +53,7 @@ def admit(course: Course, proposal: Proposal, stopping: bool) -> Outcome | None:
             return wait
         same, beside = precedents.consult(effect, family, held, run.root or run.number)
         if same:
-            return _take_over(course, same)
+            return partial.obstacle(course.tx, run.number, same) or _take_over(course, same)
     run.effect = effect.id
     if effect.settled_ms:  # A retry of a node that failed: it needs its approval anew.
         effect.approved_by = effect.approved_ms = effect.expires_ms = None

@@ -11,7 +11,7 @@ from ..engine.runs.draft import Draft
 from ..engine.runs.store import RunStore
 from ..engine.runs.transitions import conclude, outcome_of_error, wake
 from ..engine.worker.evidence import failure_problem
-from . import records, resources
+from . import partial, records, resources
 from .adapter import Pending
 from .adapter_calls import Absent, Applied, Doubt, Finding, Port, Refused, Unsent, doubt
 from .history import kin
@@ -191,13 +191,8 @@ class Course:
 
     def _apply_part(self, receipt: Artifact, **data: object) -> Outcome | None:
         """The run must not go on as if all had been sent. A cancel's clean-up needs the receipt as an output."""
-        if (outcome := self.apply(receipt, **data)) is None or self.draft.run.cancel:
-            return outcome
-        message = (
-            f"Effect {self.effect.id} (`{self.effect.adapter}`) was applied in part, and the rest cannot be sent. "
-            "Its receipt says which part. A retry goes on with that receipt, and sends nothing."
-        )
-        return Wait("recovery", Problem("E_APPLIED_IN_PART", message))
+        outcome, wait = self.apply(receipt, **data), partial.mark(self.effect)
+        return outcome if outcome is None or self.draft.run.cancel else wait
 
     def _poll(self) -> Wait:
         effect = self.effect

@@ -82,7 +82,7 @@ class Batch(Adapter[list[Request], BatchReceipt[Receipt]]):
             try:
                 items.append(landed.get(key) or await self._send(each, key, ctx))
             except Transient as refusal:
-                if all(isinstance(item, dict) and item["state"] == "failed" for item in items):
+                if not landed and all(isinstance(item, dict) and item["state"] == "failed" for item in items):
                     raise
                 why = storable(f"Item {len(items)} was not sent: {refusal.message}")
                 if self.idempotent or self.reconcile:  # A later send can finish the batch.

@@ -91,6 +91,35 @@ async def test_run_does_not_go_on_by_itself_with_items_unsent(start, can_look):
     assert fake.applied == ["a"]
 
 
+def cut_short(fake, then):
+    wf = Workflow("batch")
+    wf.effect(Batch(fake), id="send")(lambda: ["a", "b", "c"])
+    wf.node(then, id="then")
+    return wf
+
+
+@pytest.mark.parametrize("command", ["upgrade", "change_input"])
+@pytest.mark.parametrize("when", ["outcome", "recovery"])
+async def test_only_a_retry_lets_a_run_go_on_with_items_unsent(make_host, clock, command, when):
+    fake = FakeAdapter(str.upper).script("apply", "lose_request" if when == "outcome" else "transient")
+    fake.settle, fake.reconcile = 60, fake.reconcile if when == "outcome" else None
+    run = await (await make_host(authorize=allow("*"))).start(cut_short(fake, lambda: "old"))
+    await waiting_for(run, when)
+    await (run.upgrade(cut_short(fake, lambda: "new")) if command == "upgrade" else run.change_input(1))
+    await clock.advance(90)
+    assert (await run.settled()).error.code == "E_APPLIED_IN_PART"
+    await run.retry()
+    assert (await run.result(), fake.applied) == ("new" if command == "upgrade" else "old", ["a"])
+
+
+async def test_word_that_nothing_was_applied_repeats_no_item(make_host):
+    fake, host = FakeAdapter(str.upper).script("apply", "lose_request"), await make_host(authorize=allow("*"))
+    fake.settle = 60
+    run = await host.start(cut_short(fake, lambda: "done"))
+    await host.effects.resolve((await waiting_for(run, "outcome")).effect_id, NotApplied())
+    assert (await run.result(), fake.applied) == ("done", ["a", "b", "c"])
+
+
 async def test_cancel_sends_no_more_items_and_cleans_up_after_those_that_landed(make_host, clock):
     fake, wf = FakeAdapter(str.upper).script("apply", "lose_request"), Workflow("batch")
     fake.settle = 60
