@@ -111,9 +111,9 @@ class Port:
         return names
 
     async def execute(self, activity: Activity, request: Artifact, key: str, *, again: bool = False) -> Finding:
-        """It raises nothing. `again` says that an earlier send may have landed, in whole or in part."""
+        """It raises nothing. `again` says that it has been sent before: a part may have landed, whatever was said."""
         try:
-            method = "execute_rest" if again and not self.adapter.idempotent else "execute"
+            method = "execute_rest" if again and self.can_send_rest and not self.adapter.idempotent else "execute"
             answer = await self._call(method, activity, request, key)
             if isinstance(answer, Failure) or (isinstance(answer, NotApplied) and answer.rest is None):
                 return doubt(f"`execute` returned {type(answer).__name__}; it must raise Failure or Transient")

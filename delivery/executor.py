@@ -66,9 +66,7 @@ class _Sending:
         if sent is None:  # That commit has concluded the node, so the controller drops this outcome.
             return Stopped("concluded by its own commit")
         with attempt.doing(f"send {self._port.name}", {"remit.effect": sent[0].id}) as facts:
-            # A person who says that a batch was not applied may have missed a part that was.
-            again = sent[0].sends > 1 and self._port.can_send_rest
-            finding = await self._port.execute(attempt, proposal.request, sent[0].key, again=again)
+            finding = await self._port.execute(attempt, proposal.request, sent[0].key, again=sent[0].sends > 1)
             facts["remit.finding"] = type(finding).__name__.lower()
         return self._conclusion(*sent, finding)
 

@@ -45,7 +45,7 @@ class Definitions:
                 self.workflows = held
 
     def newest_held(self) -> dict[str, Workflow]:
-        return {workflow.id: workflow for workflow in self.workflows.values()}
+        return _newest(self.workflows)
 
     def require_held(self, id: str) -> Workflow:
         """The newest version of that workflow."""
@@ -69,9 +69,13 @@ class Definitions:
             new[workflow.digest] = workflow
 
 
+def _newest(held: Mapping[str, Workflow]) -> dict[str, Workflow]:
+    return {workflow.id: workflow for workflow in held.values()}
+
+
 def _limits(held: Mapping[str, Workflow]) -> Iterator[tuple[str, Limit]]:
     """Of the newest versions only, so that a deploy can change a limit and still hold the old code."""
-    for workflow in {workflow.id: workflow for workflow in held.values()}.values():
+    for workflow in _newest(held).values():
         yield from ((f"`{workflow.id}.{id}`", node.limit) for id, node in workflow.nodes.items() if node.limit)
 
 

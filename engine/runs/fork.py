@@ -25,7 +25,7 @@ def fork(tx: Transaction, store: RunStore, number: int, at: str | None, key: str
             raise RemitError("E_KEY_CONFLICT", message, "Use another key.")
         return other
     steps = _before(origin, at or plan.nodes[0].id)
-    if steps and _has_team(tx, number):
+    if steps and origin.has_members(number):
         message = f"Run {run.id} has a team, and a fork would go on without what its members have said and read."
         raise RemitError("E_STATUS", message, "Fork it from its first node.")
     new = new_run(tx, run.workflow, run.digest, run.input, key=key, priority=run.priority, lane=run.lane, family=family)
@@ -43,12 +43,6 @@ def fork(tx: Transaction, store: RunStore, number: int, at: str | None, key: str
         tx.save(marked, (), ())
     store.effect_hooks.share(tx, run, list(map(tx.run, tree)), new.number, {step.node: step for step in steps})
     return new
-
-
-def _has_team(tx: Transaction, number: int) -> bool:
-    from .agents.team import roster
-
-    return bool(roster(tx, number))
 
 
 def _before(origin: Draft, at: str) -> list[Step]:
